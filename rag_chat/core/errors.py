@@ -1,0 +1,37 @@
+"""Errors that a person can act on. Each message says what happened, to what, and what to do."""
+
+
+class RagChatError(Exception):
+    """An expected failure, whose message is fit to show as it is."""
+
+
+class UnreadableFileError(RagChatError):
+    """A file that is empty, damaged, too large or of an unknown kind. The caller adds the file's name."""
+
+
+class UnsupportedFileError(UnreadableFileError):
+    """A kind of file that no reader takes."""
+
+
+class PasswordError(UnreadableFileError):
+    """A locked file whose password is missing or wrong."""
+
+
+class NotFoundError(RagChatError):
+    """No document, chat or collection has that name or id."""
+
+
+class InputError(RagChatError):
+    """A question, name or setting that cannot be used as given."""
+
+
+class ModelError(RagChatError):
+    """A model could not be downloaded, loaded or reached."""
+
+
+class StorageError(RagChatError):
+    """The library could not be read or written."""
+
+
+class StoppedError(RagChatError):
+    """The user stopped the work."""
