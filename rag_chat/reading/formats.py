@@ -11,7 +11,9 @@ READERS = {
     ".pdf": "rag_chat.reading.pdf:read_pdf",
     ".md": "rag_chat.reading.markdown:read_markdown",
     ".txt": "rag_chat.reading.text:read_text",
+    **dict.fromkeys(".png .jpg .jpeg .tif .tiff .bmp .webp .gif".split(), "rag_chat.reading.image:read_image"),
 }
+MAX_FILE_BYTES = 500 * 2**20
 
 
 def check_file(name: str, size: int) -> None:
