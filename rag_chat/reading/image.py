@@ -1,16 +1,43 @@
 """Image files: photographs and scans of pages."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BytesIO
 
 from PIL import Image, ImageOps
+from PIL.TiffImagePlugin import TiffImageFile
 
+from rag_chat.core.blocks import File, Reading
 from rag_chat.core.errors import UnreadableFileError
+from rag_chat.reading.ocr import scan
+from rag_chat.reading.pdf.gaps import Gaps
+from rag_chat.reading.pdf.layout import lay_out
 
 MAX_PIXELS = 85_000_000  # an A3 sheet at 600 dpi has 70 million
+MAX_PAGES = 2_000
+PAGE_WIDTH = 600  # points; an image has no size of its own, and layout measures in points
+READING_PIXELS = 12_000_000  # finer detail only slows OCR
 _FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "GIF")  # Pillow hands some others to outside programs
 _TOO_LARGE = f"The image has more than {MAX_PIXELS // 10**6} million pixels. Save a smaller copy, and add that."
+
+
+def read_image(file: File) -> Reading:
+    with _decoding(), Image.open(BytesIO(file.data), formats=_FORMATS) as image:
+        total = image.n_frames if isinstance(image, TiffImageFile) else 1  # other frames are animation or previews
+    if total > MAX_PAGES:
+        raise UnreadableFileError(f"It has {total:,} pages, and the limit is {MAX_PAGES:,}. Split it into parts.")
+    gaps, pages = Gaps(), []
+    for number in range(1, total + 1):
+        picture = image_page(file.data, number)
+        picture = picture.reduce(math.ceil(math.sqrt(picture.width * picture.height / READING_PIXELS)))
+        found = scan(picture, number, PAGE_WIDTH)
+        if gap := found.gap():
+            gaps.add(gap, number)
+        pages.append(found.page)
+        file.report(number, total)
+    blocks = lay_out(pages, {})
+    return Reading(blocks, pages=total, notes=gaps.notes(anything_read=bool(blocks)))
 
 
 @contextmanager

@@ -57,7 +57,7 @@ def _pdf_page(data: bytes, number: int) -> tuple[Image.Image, list[Glyph]]:
         document.init_forms()
         try:
             with closing(document[number - 1]) as page:
-                return picture_of(page, WIDTH / page.get_width()), _glyphs(Characters(page))
+                return picture_of(page, WIDTH / page.get_width(), annotated=True), _glyphs(Characters(page))
         except pdfium.PdfiumError as error:
             raise UnreadableFileError(f"Page {number} is missing or damaged, and cannot be shown.") from error
 
@@ -65,7 +65,7 @@ def _pdf_page(data: bytes, number: int) -> tuple[Image.Image, list[Glyph]]:
 def _glyphs(characters: Characters) -> list[Glyph]:
     sheet = characters.sheet
     inked = [index for index, character in enumerate(characters.text) if not character.isspace()]
-    boxes = characters.turned(characters.boxes(inked), sheet.rotation)
+    boxes = characters.boxes(inked, sheet.rotation)
     boxes /= turned_size(sheet.rotation, sheet.width, sheet.height) * 2
     return [(characters.text[index], Rect(*box)) for index, box in zip(inked, boxes.tolist(), strict=True)]
 

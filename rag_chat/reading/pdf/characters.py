@@ -1,8 +1,9 @@
 """A page's characters and their positions, fetched from PDFium in bulk."""
 
 import ctypes
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import repeat
+from typing import Any
 
 import numpy as np
 import pypdfium2 as pdfium
@@ -13,10 +14,13 @@ from rag_chat.reading.pdf.page import Rect, turn
 
 Floats = NDArray[np.float64]
 
-# Declared again with plain addresses, so that `map` can fill an array with no Python code run for each character.
-_loose_box = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_int, ctypes.c_void_p)(
-    ctypes.cast(raw.FPDFText_GetLooseCharBox, ctypes.c_void_p).value or 0
-)
+
+def by_address(function: Any, returns: Any, *takes: Any) -> Callable[..., int]:
+    """A PDFium function that takes plain addresses, so that `map` can call it with no Python code between calls."""
+    return ctypes.CFUNCTYPE(returns, *takes)(ctypes.cast(function, ctypes.c_void_p).value or 0)
+
+
+_loose_box = by_address(raw.FPDFText_GetLooseCharBox, ctypes.c_int, ctypes.c_void_p, ctypes.c_int, ctypes.c_void_p)
 
 
 class Sheet:
@@ -47,14 +51,16 @@ class Characters:
         if len(self.text) != count:  # control characters were left out, or surrogates paired
             codes = map(raw.FPDFText_GetUnicode, repeat(self.handle), range(count))
             self.text = "".join(chr(code) if 0 < code <= 0x10FFFF else "\ufffd" for code in codes)
+        self.codes = np.frombuffer(self.text.encode("utf-32-le", "surrogatepass"), np.uint32)
 
-    def boxes(self, indices: Sequence[int]) -> Floats:
-        """Left, top, right and bottom of each character on the sheet, at the full height of its font."""
+    def boxes(self, indices: Sequence[int], turns: int) -> Floats:
+        """Left, top, right and bottom of each character on the turned sheet, at the full height of its font."""
         found = np.zeros((len(indices), 4), np.float32)
         slots = range(found.ctypes.data, found.ctypes.data + found.nbytes, 4 * found.itemsize)
         list(map(_loose_box, repeat(ctypes.cast(self.handle, ctypes.c_void_p).value), indices, slots))
         origin = np.array([self.sheet.left, self.sheet.top] * 2)
-        return np.asarray(np.nan_to_num((found - origin) * [1, -1, 1, -1]), np.float64)
+        edges = np.where(np.isfinite(found), found - origin, 0) * [1, -1, 1, -1]
+        return np.array(self.sheet.turned(Rect(*edges.T), turns)).T
 
     def turns(self, indices: Sequence[int]) -> NDArray[np.int64]:
         """The clockwise quarter turns of the sheet that stand each character upright."""
@@ -70,6 +76,3 @@ class Characters:
         name = ctypes.create_string_buffer(128)
         raw.FPDFText_GetFontInfo(self.handle, index, name, len(name), None)
         return name.value
-
-    def turned(self, boxes: Floats, turns: int) -> Floats:
-        return np.array(self.sheet.turned(Rect(*boxes.T), turns)).T

@@ -2,65 +2,89 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from rag_chat.reading.pdf.page import Page, Run
+from rag_chat.reading.pdf.paragraphs import BIG_FIGURE
 
 LARGER = 1.15  # than the body text; less is within what one font differs from another
+LARGER_IN_A_SCAN = 1.4  # OCR measures sizes roughly
+SMALLER = 0.95
 LONGEST = 140  # characters
 LONGEST_BOLD = 90
 MOST_LINES = 3
 DEEPEST = 6
 
 _NUMBERING = re.compile(r"^(?:chapter |section |appendix )?(\d{1,2}(?:\.\d{1,2})*|[a-z](?=\.))\.? ", re.IGNORECASE)
-_NOT_A_HEADING = re.compile(r"^(?:[•(“\"]|(?:table|figure|fig\.|note:) ?\d)|[,;]$|(?:\. ?){4}|@|://", re.IGNORECASE)
+_NOT_A_HEADING = re.compile(r"^(?:[•(“\"]|(?:table|figure|fig\.|note:) ?\d)|[,;]$|@|://", re.IGNORECASE)
 
-Style = tuple[int, bool, int]  # larger sorts higher: size, capitals, and less deep numbering
+
+class Mark(NamedTuple):
+    """What makes a paragraph a heading."""
+
+    prominence: tuple[int, bool, int]  # size, capitals, and numbering that is less deep
+    bookmark: int  # its level in the outline, or 0
 
 
 class Headings:
     def __init__(self, pages: Sequence[Page], outline: Mapping[int, Mapping[str, int]]) -> None:
-        sizes: Counter[float] = Counter()
-        bold = 0
-        for page in pages:
-            for run in page.runs:
-                sizes[run.size] += len(run.text)
-                bold += run.bold * len(run.text)
-        self._body = max(sizes, key=sizes.__getitem__, default=0)
-        self._bold_stands_out = bold < sizes.total() / 2
+        self._body = body_size(pages)
+        self._bold_stands_out = sum(len(run.text) * (1 if run.bold else -1) for page in pages for run in page.runs) < 0
         self._outline = {
             page: {_key(title): level for title, level in titles.items()} for page, titles in outline.items()
         }
 
-    def bookmarked(self, text: str, page: int) -> int:
-        """The level of the bookmark with this title, or 0."""
-        return self._outline.get(page, {}).get(_key(text), 0) if len(text) <= LONGEST and _key(text) else 0
-
-    def style(self, text: str, lines: Sequence[Run], page: Page) -> Style | None:
-        """How prominent the paragraph is, if it looks like a heading."""
-        if len(text) > LONGEST or len(lines) > MOST_LINES or _NOT_A_HEADING.search(text) or text[0].islower():
-            return None
-        if lines[0].sideways or sum(map(str.isalpha, text)) < max(len(text) / 2, 2):
+    def mark(self, text: str, lines: Sequence[Run], page: Page) -> Mark | None:
+        if len(text) > LONGEST or len(lines) > MOST_LINES or sum(map(str.isalpha, text)) < 2:
             return None
         size = min(line.size for line in lines)
-        sentence = text.endswith(".") and len(text.split()) > 7
-        larger = size >= self._body * (LARGER + 0.25 * page.scanned)  # OCR measures sizes roughly
-        bold = self._bold_stands_out and all(line.bold for line in lines) and size >= self._body * 0.95
-        if sentence or not (larger or (bold and len(text) <= LONGEST_BOLD and ": " not in text)):
+        bookmark = self._outline.get(page.number, {}).get(_key(text), 0) if size >= self._body * SMALLER else 0
+        if not bookmark and not self._stands_out(text, lines, size):
             return None
         numbering = _NUMBERING.match(text)
-        return round(size), text.isupper(), -numbering[1].count(".") if numbering else 0
+        return Mark((round(size), text.isupper(), -numbering[1].count(".") if numbering else 0), bookmark)
+
+    def _stands_out(self, text: str, lines: Sequence[Run], size: float) -> bool:
+        sentence = text.endswith(".") and len(text.split()) > 7
+        if (
+            sentence
+            or _NOT_A_HEADING.search(text)
+            or BIG_FIGURE.fullmatch(lines[0].text)
+            or sum(map(str.isalpha, text)) < len(text) / 2
+        ):
+            return False
+        if size >= self._body * (LARGER_IN_A_SCAN if lines[0].drawn else LARGER):
+            return True
+        bold = self._bold_stands_out and all(line.bold for line in lines) and size >= self._body * SMALLER
+        return bold and len(text) <= LONGEST_BOLD and ": " not in text and not text[0].islower()
 
 
-def levels(styles: Sequence[Style], bookmarked: Sequence[int]) -> list[int]:
+def body_size(pages: Sequence[Page]) -> float:
+    """The font size of the running text."""
+    sizes: Counter[float] = Counter()
+    for page in pages:
+        for run in page.runs:
+            sizes[run.size] += len(run.text)
+    below = 0
+    for size in sorted(sizes):
+        below += sizes[size]
+        if below >= sizes.total() * 0.6:  # above the middle, as notes and tables are smaller than the text
+            return size
+    return 0
+
+
+def levels(marks: Iterable[Mark]) -> list[int]:
     """A level for each heading, in order: its bookmark's, or one below the last more prominent heading."""
     found = []
-    above: list[tuple[Style, int]] = []
-    for style, level in zip(styles, bookmarked, strict=True):
-        while above and (above[-1][1] >= level if level else above[-1][0] <= style):
+    above: list[tuple[Mark, int]] = []
+    for mark in marks:
+        while above and (
+            above[-1][1] >= mark.bookmark if mark.bookmark else above[-1][0].prominence <= mark.prominence
+        ):
             above.pop()
-        level = level or (above[-1][1] + 1 if above else 1)
-        above.append((style, level))
+        level = mark.bookmark or (above[-1][1] + 1 if above else 1)
+        above.append((mark, level))
         found.append(min(level, DEEPEST))
     return found
 

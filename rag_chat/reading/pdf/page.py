@@ -1,8 +1,11 @@
 """What is printed on a page, whether it came from a text layer or from OCR, and the geometry that goes with it."""
 
+import cmath
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
+
+REACH = 0.55  # font sizes from the middle of a run to its top and bottom
 
 
 class Rect(NamedTuple):
@@ -37,6 +40,7 @@ class Run(NamedTuple):
     bold: bool = False
     order: int = 0  # its place in the file, which is usually the order that the author wrote in
     sideways: bool = False  # turned against the rest of the page
+    drawn: bool = False  # read by OCR, so that its size is rough and its weight unknown
 
     @property
     def width(self) -> float:
@@ -61,10 +65,18 @@ class Page:
     runs: list[Run]
     rules: list[Rect] = field(default_factory=list)
     remarks: list[Run] = field(default_factory=list)  # comments and form values, which stand outside the layout
-    scanned: bool = False
+    skew: float = 0  # radians by which a crooked scan was straightened
+
+    def rotated(self, x: float, y: float, angle: float) -> tuple[float, float]:
+        centre = complex(self.width, self.height) / 2
+        point = centre + (complex(x, y) - centre) * cmath.rect(1, angle)
+        return point.real, point.imag
 
     def displayed(self, area: Rect | Run) -> Rect:
         """The area in fractions of the displayed page."""
+        if self.skew:
+            corners = [(x, y) for x in (area.left, area.right) for y in (area.top, area.bottom)]
+            area = around([Rect(*self.rotated(x, y, self.skew) * 2) for x, y in corners])
         left, right = max(area.left / self.width, 0), min(area.right / self.width, 1)
         top, bottom = max(area.top / self.height, 0), min(area.bottom / self.height, 1)
         return turn(Rect(left, top, right, bottom), self.turns, 1, 1)

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from rag_chat.reading.pdf.page import Line, Run
+from rag_chat.reading.pdf.page import Line, Rect, Run, around
+from rag_chat.reading.pdf.right_to_left import reads_leftwards
 
 # All in font sizes.
 PARAGRAPH_GAP = 0.35  # more space than the usual between lines ends a paragraph
@@ -12,38 +13,46 @@ WIDEST_LEADING = 1.4  # the space between double-spaced lines
 INDENT = 0.8
 NARROWEST_PROSE = 12  # about five words; narrower stacks of lines are addresses, labels and the like
 RAGGED_EDGE = 2  # how far short of the margin a line may stop when the next word might just have fitted
+LONGEST_WORD = 8
 SIZE_CHANGE = 0.1
+BIG = 1.5  # a figure against its caption
+
+CAPTION_LINES = 6
 
 BULLET = re.compile(r"(?:[•◦▪■●○‣►▶✓✔➢❖·*–-]|\(?(?:\d{1,2}|[a-z]|[ivx]{1,4})[.)]|\[\d{1,3}\])(?: |$)|[•●▪]")
+BIG_FIGURE = re.compile(r"[^\w\s]{0,2}\d[\d,.]*\S{0,3}(?: (?:[mb]illion|crore))?")
 _LABEL = re.compile(r"[^\W\d][^:.,;]{0,30}:(?: |$)")
-_LEADER = re.compile(r"(?:\. ?){4}")
 _SENTENCE_END = re.compile(r"[.!?:。؟][\"'”’)]?$")
 
 # A line, and whether it runs on into the next.
-Paragraph = list[tuple[Line, bool]]
+Paragraph = list[tuple[Run, bool]]
 
 
 def into_paragraphs(lines: Sequence[Line]) -> Iterator[Paragraph]:
     """The lines are those of one column, from the top."""
+    if not lines:
+        return
     wholes = [whole(line) for line in lines]
+    cells = [_has_cells(line) for line in lines]
     gaps = sorted(below.top - above.bottom for above, below in pairwise(wholes))
     leading = gaps[len(gaps) // 4] if gaps else 0
+    column = around(wholes)
     paragraph: Paragraph = []
     for index, (above, below) in enumerate(pairwise(wholes)):
         usual = min(max(leading, 0.2 * above.size), WIDEST_LEADING * above.size)
         apart = below.top - above.bottom > usual + PARAGRAPH_GAP * above.size
-        nearby = wholes[max(index - 3, 0) : index + 4]
-        wraps = not apart and _wraps(above, below, nearby, first=not paragraph)
-        wraps = wraps and not _has_cells(lines[index]) and not _has_cells(lines[index + 1])
-        paragraph.append((lines[index], wraps))
-        after_prose = len(paragraph) > 1 and paragraph[-2][1]
-        if not wraps and (apart or after_prose or BULLET.match(below.text) or _other_style(above, below)):
-            if not apart and _is_figure_and_label(above, below):
-                continue
+        in_prose = bool(paragraph) and paragraph[-1][1]
+        wraps = not (apart or cells[index] or cells[index + 1])
+        if wraps:
+            # A quotation or an abstract has margins of its own, but a sentence alone on its line shows none.
+            alone = not in_prose and _SENTENCE_END.search(above.text)
+            wraps = _wraps(above, below, column if alone else around(wholes[max(index - 3, 0) : index + 4]), in_prose)
+        paragraph.append((above, wraps))
+        caption = len(paragraph) < CAPTION_LINES and _captions(paragraph[0][0], above, below)
+        if not wraps and not caption and (apart or in_prose or BULLET.match(below.text) or _other_style(above, below)):
             yield paragraph
             paragraph = []
-    if lines:
-        yield [*paragraph, (lines[-1], False)]
+    yield [*paragraph, (wholes[-1], False)]
 
 
 def whole(line: Line) -> Run:
@@ -51,7 +60,7 @@ def whole(line: Line) -> Run:
     if len(line) == 1:
         return line[0]
     return max(line, key=lambda run: len(run.text))._replace(
-        text=" ".join(run.text for run in line),
+        text=" ".join(run.text for run in (line[::-1] if reads_leftwards(line) else line)),
         left=min(run.left for run in line),
         right=max(run.right for run in line),
     )
@@ -62,26 +71,25 @@ def continues(above: Run, below: Run) -> bool:
     return below.text[0].islower() and not _SENTENCE_END.search(above.text) and not BULLET.match(below.text)
 
 
-def _wraps(above: Run, below: Run, nearby: Sequence[Run], first: bool) -> bool:
+def _wraps(above: Run, below: Run, margins: Rect, in_prose: bool) -> bool:
     size = above.size
-    if abs(size - below.size) > SIZE_CHANGE * size or _LEADER.search(above.text):
+    if abs(size - below.size) > SIZE_CHANGE * size:
         return False
-    width = max(run.right for run in nearby) - min(run.left for run in nearby)
     if continues(above, below) and not _LABEL.match(below.text) and above.text[-1] != ";":
-        if above.width > max(width / 2, NARROWEST_PROSE * size) or above.text[-1] == "-":
+        if above.text[-1] == "-" or (above.width > margins.width / 2 and above.text.count(" ") > 1):
             return True
     ended = _SENTENCE_END.search(above.text)
-    if above.bold != below.bold or above.width < NARROWEST_PROSE * size:
+    if (above.bold != below.bold and not in_prose) or above.width < NARROWEST_PROSE * size:
         return False
     if BULLET.match(below.text) and (ended or not below.text[0].isalnum() or BULLET.match(above.text)):
         return False
     if _LABEL.match(below.text) and (ended or _LABEL.match(above.text)):
         return False
-    if ended and not first and below.left - above.left > INDENT * size:
+    if ended and in_prose and (below.left - above.left > INDENT * size or above.bold != below.bold):
         return False
     next_word = below.width * (len(below.text.split(" ", 1)[0]) + 1) / len(below.text)
-    room = max(run.right for run in nearby) - above.right
-    return room < min(next_word, 8 * size) + (0 if ended else RAGGED_EDGE * size)
+    room = above.left - margins.left if reads_leftwards([above]) else margins.right - above.right
+    return room < min(next_word, LONGEST_WORD * size) + (0 if ended else RAGGED_EDGE * size)
 
 
 def _has_cells(line: Line) -> bool:
@@ -93,7 +101,10 @@ def _other_style(above: Run, below: Run) -> bool:
     return above.bold != below.bold or abs(above.size - below.size) > SIZE_CHANGE * above.size
 
 
-def _is_figure_and_label(above: Run, below: Run) -> bool:
-    """A big number with its caption, as in a brochure."""
-    big = max(above, below, key=lambda run: run.size)
-    return above.size != below.size and len(big.text) < 16 and bool(re.match(r"[^\w\s]{0,2}\d[\d,.]*\S*$", big.text))
+def _captions(first: Run, above: Run, below: Run) -> bool:
+    """Whether the line below belongs with a big figure, as in a brochure."""
+    if below.top - above.bottom > max(above.size, below.size):
+        return False
+    if below.size > BIG * above.size:
+        return first is above and len(above.text) < 40 and bool(BIG_FIGURE.fullmatch(below.text))
+    return first.size > BIG * below.size and bool(BIG_FIGURE.fullmatch(first.text))

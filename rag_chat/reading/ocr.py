@@ -1,0 +1,154 @@
+"""Text from pictures, with the models that come inside RapidOCR's wheel."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps
+
+from rag_chat.reading.pdf.gaps import Gap
+from rag_chat.reading.pdf.graphics import THICKEST_RULE, join_rules
+from rag_chat.reading.pdf.page import REACH, Page, Rect, Run
+from rag_chat.reading.pdf.spelling import clean
+
+DETECTION_PIXELS = 1_500_000  # lines are found on a copy of this size, and read from the original
+LEAST_CONFIDENCE = 0.8  # print scores above 0.9; a script that the model lacks comes out as nonsense below this
+MOSTLY = 0.85  # of a page; signatures and stamps make up the rest
+SAMPLE_LINES = 3  # read both ways up, to see which is right
+LEAST_SKEW = math.radians(0.3)
+TEXT_HEIGHT = 0.75  # of the box that the detector draws round a line
+SHORTEST_RULE = 18  # points; longer than any stroke of a letter in running text
+
+Quads = NDArray[np.float64]  # for each line, its four corners clockwise from the top left
+
+
+@dataclass(frozen=True, slots=True)
+class Scan:
+    page: Page
+    legible: float  # the share of the lines found, by length, that could be read; 1 when there were none
+
+    def gap(self) -> Gap | None:
+        if self.legible < MOSTLY:
+            return Gap.ILLEGIBLE
+        return None if self.page.runs else Gap.NO_TEXT
+
+
+def scan(picture: Image.Image, number: int, width: float) -> Scan:
+    """Read a picture of a page, whichever way up. `width` is in points."""
+    scale = width / picture.width
+    quads, turns = _find_lines(picture), 0
+    spans = np.ptp(quads, axis=1)
+    if spans[:, 1].sum() > spans[:, 0].sum():  # the lines stand on end
+        picture, quads, turns = *_turned(picture, quads), 1
+    if len(quads) and _upside_down(picture, quads):
+        picture, quads, turns = *_turned(*_turned(picture, quads)), turns + 2
+    page = Page(number, picture.width * scale, picture.height * scale, -turns % 4, [])
+    if not len(quads):
+        return Scan(page, 1)
+    along = quads[:, 1] - quads[:, 0]
+    lengths = np.hypot(*along.T)
+    skew = float(np.median(np.arctan2(along[:, 1], along[:, 0])[lengths >= np.median(lengths)]))
+    page.skew = skew if abs(skew) > LEAST_SKEW else 0
+    read = 0.0
+    for quad, length, (text, confidence) in zip(quads, lengths, _read([_crop(picture, q) for q in quads]), strict=True):
+        if confidence >= LEAST_CONFIDENCE and (text := clean(text)):
+            page.runs.append(_run(text, quad * scale, page))
+            read += length
+    _even_out_sizes(page)
+    page.rules = _rules(picture.rotate(math.degrees(page.skew), fillcolor="white"), scale)
+    return Scan(page, read / lengths.sum())
+
+
+@cache
+def _engine() -> Any:
+    from rapidocr import RapidOCR  # with OpenCV and ONNX Runtime, a second that most files need not pay
+
+    models = Path(str(files("rapidocr"))) / "models"
+    return RapidOCR(
+        params={
+            # Given paths, it downloads nothing.
+            "Det.model_path": str(next(models.glob("*_det_*.onnx"))),
+            "Rec.model_path": str(next(models.glob("*_rec_*.onnx"))),
+            "Det.limit_side_len": 32,  # else it enlarges narrow pictures without bound
+            "Rec.rec_batch_num": 1,  # on a CPU, padding a batch costs more than it saves
+            "Global.use_preprocess_img": False,
+            "Global.use_vertical_padding": False,
+            "Global.log_level": "error",
+        }
+    )
+
+
+def _find_lines(picture: Image.Image) -> Quads:
+    scale = min(1, math.sqrt(DETECTION_PIXELS / (picture.width * picture.height)))
+    small = picture.resize((max(round(picture.width * scale), 1), max(round(picture.height * scale), 1)))
+    border = 32  # it misses text that touches the edge
+    found = _engine()(ImageOps.expand(small, border, "white"), use_det=True, use_cls=False, use_rec=False)
+    return np.zeros((0, 4, 2)) if found.boxes is None else (np.array(found.boxes, np.float64) - border) / scale
+
+
+def _read(crops: Sequence[Image.Image]) -> list[tuple[str, float]]:
+    found = _engine().recognize_txt([np.asarray(crop)[..., ::-1] for crop in crops])
+    return list(zip(found.txts, found.scores, strict=True))
+
+
+def _crop(picture: Image.Image, quad: Quads) -> Image.Image:
+    size = max(round(math.dist(quad[0], quad[1])), 1), max(round(math.dist(quad[0], quad[3])), 1)
+    corners = quad[[0, 3, 2, 1]].ravel().tolist()
+    return picture.transform(size, Image.Transform.QUAD, corners, Image.Resampling.BICUBIC, fillcolor="white")
+
+
+def _turned(picture: Image.Image, quads: Quads) -> tuple[Image.Image, Quads]:
+    """A quarter turn clockwise."""
+    corners = np.stack([picture.height - quads[..., 1], quads[..., 0]], axis=-1)
+    return picture.transpose(Image.Transpose.ROTATE_270), np.roll(corners, 1, axis=1)
+
+
+def _upside_down(picture: Image.Image, quads: Quads) -> bool:
+    longest = quads[np.argsort(np.ptp(quads[..., 0], axis=1))[-SAMPLE_LINES:]]
+    crops = [_crop(picture, quad) for quad in longest]
+    crops = [crop.crop((0, 0, min(crop.width, 12 * crop.height), crop.height)) for crop in crops]
+    upright, inverted = (
+        sum(len(text) * confidence**4 for text, confidence in _read([crop.rotate(angle) for crop in crops]))
+        for angle in (0, 180)
+    )
+    return inverted > upright * 1.1
+
+
+def _run(text: str, quad: Quads, page: Page) -> Run:
+    x, y = page.rotated(*quad.mean(axis=0).tolist(), -page.skew)
+    height = math.dist(quad[0], quad[3])
+    size = height * TEXT_HEIGHT
+    reach = max(math.dist(quad[0], quad[1]) - (height - size), size / 2) / 2
+    return Run(text, x - reach, y - size * REACH, x + reach, y + size * REACH, size, drawn=True)
+
+
+def _even_out_sizes(page: Page) -> None:
+    """Lines of one font measure differently with their ascenders and descenders, which would split paragraphs."""
+    usual = round(float(np.median([run.size for run in page.runs])), 1) if page.runs else 0
+    page.runs = [
+        run._replace(size=usual, top=run.middle - usual * REACH, bottom=run.middle + usual * REACH)
+        if 0.65 < run.size / usual < 1.35
+        else run
+        for run in page.runs
+    ]
+
+
+def _rules(picture: Image.Image, scale: float) -> list[Rect]:
+    import cv2
+
+    grey = np.asarray(picture.convert("L"))
+    ink = cv2.adaptiveThreshold(grey, 255, cv2.ADAPTIVE_THRESH_MEAN_C, cv2.THRESH_BINARY_INV, 15, 15)
+    length = max(round(SHORTEST_RULE / scale), 2)
+    strokes = []
+    for shape in (1, length), (length, 1):
+        straight = cv2.morphologyEx(ink, cv2.MORPH_OPEN, np.ones(shape, np.uint8))
+        for left, top, width, height, _ in (cv2.connectedComponentsWithStats(straight)[2][1:] * scale).tolist():
+            if min(width, height) <= THICKEST_RULE:
+                strokes.append(Rect(left, top, left + width, top + height))
+    return join_rules(strokes)

@@ -1,0 +1,88 @@
+"""Which columns each header of a borderless table stands over."""
+
+from collections.abc import Sequence
+
+from rag_chat.reading.pdf.page import Line, Rect, Run
+from rag_chat.reading.pdf.table import Cell, is_year
+
+OFF_CENTRE = 2  # font sizes by which a header may miss the middle of the columns that it spans
+
+Span = tuple[float, float]  # left and right
+
+
+def overlapped(area: Run | Rect, columns: Sequence[Span]) -> list[int]:
+    return [at for at, (left, right) in enumerate(columns) if area.left < right and left < area.right]
+
+
+def header_rows(lines: Sequence[Line], columns: Sequence[Span], rules: Sequence[Rect]) -> list[list[Cell]]:
+    """A row for each line. They are placed from the bottom, as what a header spans depends on those under it."""
+    rows: list[list[Cell]] = []
+    for line in reversed(lines):
+        lowest = [next((cell[0].text for cell in column if cell), "") for column in zip(*rows, strict=True)]
+        if rows and len(line) == 1 and line[0].text.startswith("("):  # "(in millions)" under the headers
+            lowest = []
+        row: list[Cell] = [[] for _ in columns]
+        for run, spanned in zip(line, _spans(line, columns, rules, lowest[1:]), strict=True):
+            for at in spanned:
+                row[at].append(run)
+        rows.append(row)
+    return rows[::-1]
+
+
+def _spans(line: Line, columns: Sequence[Span], rules: Sequence[Rect], below: Sequence[str]) -> list[list[int]]:
+    spans = [overlapped(run, columns) or [nearest(run, columns)] for run in line]
+    upper = [index for index, span in enumerate(spans) if span != [0]]
+    if len(upper) >= len(columns) - 1:  # one header a column
+        return [[nearest(run, columns)] for run in line]
+    repeats = len(set(below)) < len(below) and all(below)
+    groups = repeats or (below and all(map(is_year, below)))
+    for place, index in enumerate(upper):
+        run = line[index]
+        others = {at for other, span in enumerate(spans) if other != index for at in span} | {0}
+        underlined = _underlined(run, columns, rules)
+        if underlined and not others.intersection(underlined):
+            spans[index] = underlined
+        elif groups and (equal := _equal_share(place, len(upper), below)) and set(spans[index]) <= set(equal):
+            spans[index] = equal
+        elif groups or len(spans[index]) > 1:
+            spans[index] = _centred(run, columns, spans[index], others)
+    return spans
+
+
+def nearest(run: Run, columns: Sequence[Span]) -> int:
+    """The column that the run overlaps most, or misses by least."""
+    return max(range(len(columns)), key=lambda at: _shared(run, columns[at]))
+
+
+def _shared(run: Run, column: Span) -> float:
+    return min(run.right, column[1]) - max(run.left, column[0])
+
+
+def _underlined(run: Run, columns: Sequence[Span], rules: Sequence[Rect]) -> list[int]:
+    for rule in rules:
+        if (
+            run.middle < rule.top < run.bottom + 0.7 * run.size
+            and rule.left - 3 < run.left < run.right < rule.right + 3
+        ):
+            return overlapped(rule, columns)
+    return []
+
+
+def _equal_share(place: int, count: int, below: Sequence[str]) -> list[int]:
+    """The columns of one of `count` headers, if the headers under them come in as many like groups."""
+    size, extra = divmod(len(below), count)
+    if extra or list(below) != list(below[:size]) * count or len(set(below)) < size:
+        return []
+    return list(range(1 + place * size, 1 + (place + 1) * size))
+
+
+def _centred(run: Run, columns: Sequence[Span], span: list[int], taken: set[int]) -> list[int]:
+    """The widest range of free columns that has the header in its middle."""
+    best = span
+    for first in range(span[0], 0, -1):
+        for last in range(span[-1], len(columns)):
+            wider = list(range(first, last + 1))
+            off = abs(columns[first][0] + columns[last][1] - run.left - run.right) / 2
+            if len(wider) > len(best) and off < OFF_CENTRE * run.size and not taken.intersection(wider):
+                best = wider
+    return best

@@ -1,0 +1,119 @@
+"""Reading order: a page cut into columns, without cutting its tables."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
+
+from rag_chat.reading.pdf.page import Line, Run, into_lines
+from rag_chat.reading.pdf.right_to_left import reads_leftwards
+from rag_chat.reading.pdf.table import is_figure
+
+# In font sizes.
+NARROWEST_GUTTER = 0.6
+NARROWEST_COLUMN = 9
+BAND_GAP = 2  # white across the whole page, which may separate one layout from another
+
+FEWEST_PROSE_LINES = 4
+MOST_CROSSINGS = 6  # layout programs write the frames of a page in any order, but a table crosses in every row
+LONGEST_PANEL = 8  # more short lines than in an address, all level with their neighbours, are a table
+DEEPEST = 12
+
+
+def into_columns(runs: Sequence[Run], depth: int = 0) -> list[list[Line]]:
+    """The parts of the page in reading order, each as lines from the top."""
+    lines = into_lines(runs)
+    splits = (
+        (stretch, gutter)
+        for gutter in (_gutters(lines) if depth < DEEPEST else ())
+        for stretch in _stretches(lines, gutter)
+    )
+    stretch, gutter = max(splits, key=lambda split: len(split[0]), default=(range(0), 0.0))
+    if not stretch:
+        return [lines] if lines else []
+    left, right = _sides(lines[stretch.start : stretch.stop], gutter)
+    sides = [right, left] if reads_leftwards(_flat(left + right)) else [left, right]
+    parts = [lines[: stretch.start], *sides, lines[stretch.stop :]]
+    return [column for part in parts for column in into_columns(_flat(part), depth + 1)]
+
+
+def _gutters(lines: Sequence[Line]) -> Iterator[float]:
+    """Few places across the page that between them pass through every gap between neighbouring runs."""
+    pairs = [pair for line in lines for pair in pairwise(line)]
+    for above, below in pairwise(lines):  # columns need not share baselines
+        if below[0].top < above[0].bottom:
+            pairs += [(above[-1], below[0]), (below[-1], above[0])]
+    last = float("-inf")
+    for end, start in sorted((b.left, a.right) for a, b in pairs if b.left - a.right > NARROWEST_GUTTER * a.size):
+        if start > last:
+            last = end - 0.1
+            yield last
+
+
+def _stretches(lines: Sequence[Line], gutter: float) -> Iterator[range]:
+    """The ranges of lines that are two columns, one on each side of the gutter."""
+    crossed = [any(run.left < gutter < run.right for run in line) for line in lines]
+    for blocked, group in groupby(range(len(lines)), key=crossed.__getitem__):
+        indices = list(group)
+        if blocked or len(indices) < 2:
+            continue
+        start, stop = indices[0], indices[-1] + 1
+        cuts = [at for at in indices[1:] if _far_apart(lines[at - 1], lines[at])]
+        if cuts and cuts[0] == start + 1 == 1:  # a running head or foot belongs to neither column
+            start = cuts.pop(0)
+        if cuts and cuts[-1] == stop - 1 == len(lines) - 1:
+            stop = cuts.pop()
+        if whole := _as_columns(lines, range(start, stop), gutter):
+            yield whole
+        elif cuts:
+            yield from (_as_columns(lines, range(*band), gutter) for band in pairwise([start, *cuts, stop]))
+
+
+def _as_columns(lines: Sequence[Line], stretch: range, gutter: float) -> range:
+    """The part of the stretch that is columns, which is empty if it is a table or one flow of text."""
+    inside = lines[stretch.start : stretch.stop]
+    left, right = _sides(inside, gutter)
+    if min(len(left), len(right)) < 2 or left[0][0].top > right[-1][0].bottom or right[0][0].top > left[-1][0].bottom:
+        return range(0)
+    written = [run.left > gutter for run in sorted(_flat(inside), key=lambda run: run.order)]
+    crossings = sum(a != b for a, b in pairwise(written))
+    if _is_prose([line[-1] for line in left]) and _is_prose([line[0] for line in right]):
+        if MOST_CROSSINGS < crossings < min(len(left), len(right)):  # written cell by cell
+            return range(0)
+    elif crossings > 2 or _pairs_up(inside, gutter):
+        return range(0)
+    # What was written after the right column and lies below it, such as the next heading, follows both.
+    stop, last = stretch.stop, max(run.order for run in _flat(right))
+    while last and lines[stop - 1][0].order > last > left[0][0].order and lines[stop - 1][-1].left < gutter:
+        stop -= 1
+    return range(stretch.start, stop)
+
+
+def _is_prose(runs: Sequence[Run]) -> bool:
+    widths = sorted(run.width for run in runs)
+    full = [run for run in runs if run.width > max(0.8 * widths[len(widths) * 3 // 4], NARROWEST_COLUMN * run.size)]
+    running = sum(run.text[0].isalpha() and not run.text[0].isupper() for run in full if run.text)
+    return len(full) >= max(FEWEST_PROSE_LINES, len(runs) / 3) and running >= len(full) / 3
+
+
+def _pairs_up(lines: Sequence[Line], gutter: float) -> bool:
+    """Whether what is right of the gutter are the values of what is left of it, though written later."""
+    pairs = [(a, b) for line in lines for a, b in pairwise(line) if a.left < gutter <= b.left]
+    if len(pairs) < 0.7 * sum(line[-1].left >= gutter for line in lines):
+        return False
+    if len({round(b.size) for _, b in pairs}) > 2:  # display type
+        return False
+    if len(pairs) > LONGEST_PANEL and all(b.width < NARROWEST_COLUMN * b.size for _, b in pairs):
+        return True
+    return sum(a.text.endswith(":") or is_figure(b.text) or len(a.text) < 5 for a, b in pairs) > len(pairs) / 2
+
+
+def _far_apart(above: Line, below: Line) -> bool:
+    return below[0].top - max(run.bottom for run in above) > BAND_GAP * min(above[0].size, below[0].size)
+
+
+def _sides(lines: Sequence[Line], gutter: float) -> tuple[list[Line], list[Line]]:
+    left = [part for line in lines if (part := [run for run in line if run.left < gutter])]
+    return left, [part for line in lines if (part := [run for run in line if run.left >= gutter])]
+
+
+def _flat(lines: Sequence[Line]) -> list[Run]:
+    return [run for line in lines for run in line]
