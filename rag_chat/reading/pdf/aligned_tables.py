@@ -6,17 +6,18 @@ from itertools import pairwise
 
 from rag_chat.reading.pdf.column_headers import Span, header_rows, nearest, overlapped
 from rag_chat.reading.pdf.page import Line, Rect, around
-from rag_chat.reading.pdf.paragraphs import BULLET, whole
-from rag_chat.reading.pdf.table import Cell, Table, heads, holds_figure, is_bold, is_figure, is_year
+from rag_chat.reading.pdf.paragraphs import BULLET, first_word_width, whole
+from rag_chat.reading.pdf.table import MOST_HEADER_LINES, Cell, Table, heads, holds_figure, is_bold, is_figure, is_year
 
 # In font sizes.
 WIDEST_ROW_GAP = 2.6
 WRAP_GAP = 0.55  # between the lines of one cell
 NARROWEST_GAP = 1  # somewhere in a table; justified prose has gaps nearly as wide
 
-MOST_HEADER_LINES = 8
+MOSTLY = 0.75
 MOST_LABEL_LINES = 4  # in a row, with nothing beside them
 
+_UNFINISHED = re.compile(r"(?:[,/&-]|\b(?:and|of|to|for|in|from|on))$")
 _BEFORE_FIGURE = re.compile(r"[A-Z]{0,3}[$€£¥₹₩]|\(")
 _AFTER_FIGURE = re.compile(r"\)?%?\)?|\(\w\)|pts?|bps|[*†‡⁰¹²³⁴-⁹]+")
 
@@ -104,6 +105,9 @@ def _table_of_words(lines: Sequence[Line], start: int, rules: Sequence[Rect]) ->
     wide = sum(any(b.left - a.right > NARROWEST_GAP * a.size for a, b in pairwise(line)) for line in inside)
     if len(columns) < 2 or wide < 2 or sum(line[0].text.endswith(":") for line in inside) >= wide / 2:
         return None
+    shared = [line for line in inside if len(line) > 1]
+    if sum(map(_is_level, shared)) < MOSTLY * len(shared):  # panels side by side
+        return None
     rows, edges = _rows(inside, columns, rules), [left for left, _ in columns]
     count = 1
     while count < min(len(rows) - 1, 3) and is_bold(rows[count]) and is_bold(rows[0]) and not rows[count - 1][0]:
@@ -163,6 +167,7 @@ def _widened(columns: Sequence[Span], line: Line) -> list[Span]:
 def _rows(lines: Sequence[Line], columns: Sequence[Span], rules: Sequence[Rect]) -> list[list[Cell]]:
     """The lines as rows, with the lines of wrapped cells brought together."""
     gaps = [0, *(below[0].top - above[0].bottom for above, below in pairwise(lines))]
+    spacing = sorted(gaps)[len(gaps) * 7 // 8]
     rows: list[list[Cell]] = []
     for index, line in enumerate(lines):
         row: list[Cell] = [[] for _ in columns]
@@ -173,8 +178,8 @@ def _rows(lines: Sequence[Line], columns: Sequence[Span], rules: Sequence[Rect])
         for run in line:
             row[0 if len(line) == 1 and 0 in spanned else nearest(run, columns)].append(run)
         gap = gaps[index] / line[0].size
-        tighter = sorted(gaps)[len(gaps) * 7 // 8] - gaps[index] > 0.25 * line[0].size
-        wraps = rows and gap < WRAP_GAP and _goes_on(rows[-1], row, gap < -0.3, tighter)
+        tighter = spacing - gaps[index] > 0.25 * line[0].size
+        wraps = rows and gap < WRAP_GAP and _goes_on(rows[-1], row, gap < -0.3, tighter, columns[1][0])
         if wraps and not _rule_between(around(lines[index - 1]), around(line), rules):
             rows[-1] = [above + below for above, below in zip(rows[-1], row, strict=True)]
         else:
@@ -182,8 +187,8 @@ def _rows(lines: Sequence[Line], columns: Sequence[Span], rules: Sequence[Rect])
     return rows
 
 
-def _goes_on(row: Sequence[Cell], line: Sequence[Cell], overlaps: bool, tighter: bool) -> bool:
-    """Whether the line is more of the row above. `tighter` is than the table's rows are spaced."""
+def _goes_on(row: Sequence[Cell], line: Sequence[Cell], overlaps: bool, tighter: bool, margin: float) -> bool:
+    """Whether the line is more of the row above. `tighter` is than rows are spaced; labels wrap at `margin`."""
     if any(map(holds_figure, row[1:])) and any(map(holds_figure, line[1:])):
         return False
     if any(a is b for a, b in pairwise(row)):  # a note across columns
@@ -192,10 +197,11 @@ def _goes_on(row: Sequence[Cell], line: Sequence[Cell], overlaps: bool, tighter:
         return True
     if row[0] and not any(row[1:]):  # a label, which heads a group or is too long for one line
         label = row[0][-1]
-        unfinished = (
-            not line[0] or line[0][0].text[0].islower() or re.search(r"(?:,|\b(?:and|of|to|for|in))$", label.text)
-        )
-        return bool(unfinished) and not label.text.endswith(":")
+        if not line[0]:
+            return not label.text.endswith(":")
+        rest = line[0][0]
+        full = label.right + first_word_width(rest) > margin and label.bold == rest.bold
+        return bool(full or rest.text[0].islower() or _UNFINISHED.search(label.text)) and label.text[-1] != ":"
     if any(map(holds_figure, line[1:])):
         return False
     if not line[0]:
@@ -208,6 +214,13 @@ def _goes_on(row: Sequence[Cell], line: Sequence[Cell], overlaps: bool, tighter:
 def _rule_between(above: Rect, below: Rect, rules: Sequence[Rect]) -> bool:
     low, high = above.bottom - 3, below.top + 3
     return any(low < rule.top < high and rule.left < below.left + 3 < rule.right for rule in rules)
+
+
+def _is_level(line: Line) -> bool:
+    """Whether its runs share a baseline and a size, as the cells of a row do."""
+    first = line[0]
+    slack = first.size * (0.4 if first.drawn else 0.15)
+    return all(abs(run.middle - first.middle) < slack and abs(run.size - first.size) < slack for run in line)
 
 
 def _has_figures(line: Line) -> bool:

@@ -23,10 +23,28 @@ def header_rows(lines: Sequence[Line], columns: Sequence[Span], rules: Sequence[
             lowest = []
         row: list[Cell] = [[] for _ in columns]
         for run, spanned in zip(line, _spans(line, columns, rules, lowest[1:]), strict=True):
-            for at in spanned:
+            for at in _wrapped_into(run, rows, columns, rules) or spanned:
                 row[at].append(run)
         rows.append(row)
     return rows[::-1]
+
+
+def _wrapped_into(run: Run, below: Sequence[list[Cell]], columns: Sequence[Span], rules: Sequence[Rect]) -> list[int]:
+    """The columns of the header that this is an earlier line of, if it is: close above, and in line with it."""
+    under = [
+        (at, other)
+        for row in below
+        for at, cell in enumerate(row)
+        for other in cell
+        if other.top - run.bottom < run.size / 2 and other.left < run.right and run.left < other.right
+    ]
+    if len({other for _, other in under}) != 1 or _underlined(run, columns, rules) or is_year(run.text):
+        return []
+    other = under[0][1]
+    left, right = run.left - other.left, run.right - other.right
+    in_line = min(abs(left), abs(right), abs(left + right) / 2) < run.size / 2
+    alone = set(overlapped(run, columns)) <= {at for at, _ in under}
+    return [at for at, _ in under] if in_line and alone and not is_year(other.text) else []
 
 
 def _spans(line: Line, columns: Sequence[Span], rules: Sequence[Rect], below: Sequence[str]) -> list[list[int]]:
@@ -45,6 +63,8 @@ def _spans(line: Line, columns: Sequence[Span], rules: Sequence[Rect], below: Se
         elif groups and (equal := _equal_share(place, len(upper), below)) and set(spans[index]) <= set(equal):
             spans[index] = equal
         elif groups or len(spans[index]) > 1:
+            if len(upper) > 1 and repeats and not is_year(run.text):  # a header that occurs once needs no group
+                others |= {at for at, name in enumerate(below, 1) if below.count(name) == 1} - set(spans[index])
             spans[index] = _centred(run, columns, spans[index], others)
     return spans
 

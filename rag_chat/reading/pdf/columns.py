@@ -14,6 +14,7 @@ BAND_GAP = 2  # white across the whole page, which may separate one layout from 
 
 FEWEST_PROSE_LINES = 4
 MOST_CROSSINGS = 6  # layout programs write the frames of a page in any order, but a table crosses in every row
+LINES_A_CROSSING = 5
 LONGEST_PANEL = 8  # more short lines than in an address, all level with their neighbours, are a table
 DEEPEST = 12
 
@@ -56,7 +57,9 @@ def _stretches(lines: Sequence[Line], gutter: float) -> Iterator[range]:
         if blocked or len(indices) < 2:
             continue
         start, stop = indices[0], indices[-1] + 1
-        cuts = [at for at in indices[1:] if _far_apart(lines[at - 1], lines[at])]
+        while stop < len(lines) and stop - start > 2 and _leads_into(lines[stop - 1], lines[stop], gutter):
+            stop -= 1
+        cuts = [at for at in range(start + 1, stop) if _far_apart(lines[at - 1], lines[at])]
         if cuts and cuts[0] == start + 1 == 1:  # a running head or foot belongs to neither column
             start = cuts.pop(0)
         if cuts and cuts[-1] == stop - 1 == len(lines) - 1:
@@ -75,10 +78,15 @@ def _as_columns(lines: Sequence[Line], stretch: range, gutter: float) -> range:
         return range(0)
     written = [run.left > gutter for run in sorted(_flat(inside), key=lambda run: run.order)]
     crossings = sum(a != b for a, b in pairwise(written))
-    if _is_prose([line[-1] for line in left]) and _is_prose([line[0] for line in right]):
+    prose = _is_prose([line[-1] for line in left]), _is_prose([line[0] for line in right])
+    if all(prose):
         if MOST_CROSSINGS < crossings < min(len(left), len(right)):  # written cell by cell
             return range(0)
-    elif crossings > 2 or _pairs_up(inside, gutter):
+    elif (
+        crossings > max(2, min(len(left), len(right)) // LINES_A_CROSSING)
+        or _pairs_up(inside, gutter)
+        or (not any(prose) and _heads_figures(lines, stretch))
+    ):
         return range(0)
     # What was written after the right column and lies below it, such as the next heading, follows both.
     stop, last = stretch.stop, max(run.order for run in _flat(right))
@@ -104,6 +112,24 @@ def _pairs_up(lines: Sequence[Line], gutter: float) -> bool:
     if len(pairs) > LONGEST_PANEL and all(b.width < NARROWEST_COLUMN * b.size for _, b in pairs):
         return True
     return sum(a.text.endswith(":") or is_figure(b.text) or len(a.text) < 5 for a, b in pairs) > len(pairs) / 2
+
+
+def _heads_figures(lines: Sequence[Line], stretch: range) -> bool:
+    """Whether the stretch is the head of a table: its cells, too, are written one after another."""
+    for at in range(stretch.stop - 1, min(stretch.stop + LONGEST_PANEL, len(lines))):
+        if len(stretch) > 2 * LONGEST_PANEL or (at >= stretch.stop and _far_apart(lines[at - 1], lines[at])):
+            break
+        if sum(is_figure(run.text) for run in lines[at]) > 1:
+            return True
+    return False
+
+
+def _leads_into(line: Line, below: Line, gutter: float) -> bool:
+    """Whether the line starts a paragraph that goes on across the gutter, and so is not the foot of a column."""
+    wide = next((run for run in below if run.left < gutter < run.right), None)
+    return wide is not None and any(
+        wide.top - run.bottom < run.size / 2 and abs(wide.left - run.left) < 1 for run in line
+    )
 
 
 def _far_apart(above: Line, below: Line) -> bool:

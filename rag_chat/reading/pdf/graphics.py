@@ -25,11 +25,12 @@ _kind_of = by_address(raw.FPDFPageObj_GetType, ctypes.c_int, ctypes.c_void_p)
 
 
 class Graphics:
-    """Rules and pictures, as areas on the sheet."""
+    """Rules, the tops and bottoms of shaded bands, and pictures, as areas on the sheet."""
 
     def __init__(self, page: pdfium.PdfPage) -> None:
         self._sheet = Sheet(page)
         self._strokes: list[Rect] = []
+        self._shades: list[Rect] = []
         self._paths = 0
         self.pictures: list[Rect] = []
         address = ctypes.cast(page.raw, ctypes.c_void_p).value
@@ -37,6 +38,7 @@ class Graphics:
         kinds = zip(objects, map(_kind_of, objects), strict=True)  # some programs make each letter an object
         self._visit((ctypes.cast(at, raw.FPDF_PAGEOBJECT) for at, kind in kinds if kind != raw.FPDF_PAGEOBJ_TEXT), ())
         self.rules = join_rules(self._strokes) if self._paths <= MOST_PATHS else []
+        self.bands = join_rules(self._shades) if self._paths <= MOST_PATHS else []
 
     def _visit(self, objects: Iterable[Any], forms: tuple[pdfium.PdfMatrix, ...]) -> None:
         """`forms` are the matrices of the groups that hold the objects, innermost first."""
@@ -62,6 +64,8 @@ class Graphics:
         if stroked.value and raw.FPDFPath_CountSegments(path) <= MOST_SEGMENTS:
             forms = (_matrix(path), *forms)
             self._strokes += (self._placed(side, forms) for side in _sides(path))
+        elif raw.FPDFPath_CountSegments(path) <= 5:  # a rectangle
+            self._shades += area._replace(bottom=area.top), area._replace(top=area.bottom)
 
     def _placed(self, bounds: tuple[float, ...], forms: tuple[pdfium.PdfMatrix, ...]) -> Rect:
         for matrix in forms:

@@ -50,7 +50,7 @@ class Headings:
         if (
             sentence
             or _NOT_A_HEADING.search(text)
-            or BIG_FIGURE.fullmatch(lines[0].text)
+            or any(BIG_FIGURE.fullmatch(line.text) for line in lines)
             or sum(map(str.isalpha, text)) < len(text) / 2
         ):
             return False

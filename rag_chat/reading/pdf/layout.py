@@ -7,6 +7,7 @@ from rag_chat.core.blocks import Block
 from rag_chat.reading.pdf.aligned_tables import split_tables
 from rag_chat.reading.pdf.columns import into_columns
 from rag_chat.reading.pdf.headings import Headings, Mark, levels
+from rag_chat.reading.pdf.ligatures import mend_ligatures
 from rag_chat.reading.pdf.margins import drop_margins
 from rag_chat.reading.pdf.page import Line, Page, Run, around
 from rag_chat.reading.pdf.paragraphs import Paragraph, continues, into_paragraphs
@@ -20,6 +21,7 @@ SAME_COLUMN = 2.5  # font sizes; a column of figures starts where its longest on
 
 def lay_out(pages: Sequence[Page], outline: Mapping[int, Mapping[str, int]]) -> tuple[Block, ...]:
     drop_margins(pages)
+    mend_ligatures(pages)
     speller = Speller(run.text for page in pages for run in page.runs)
     headings = Headings(pages, outline)
     blocks: list[Block] = []
@@ -68,7 +70,7 @@ def _parts(page: Page, before: Paragraph | Table) -> list[Paragraph | Table]:
 def _pieces(page: Page) -> Iterator[Table | Sequence[Line]]:
     """Tables, and the lines of each column between them. Runs that a ruled table takes leave the page."""
     tables: dict[Run, Table] = {}
-    for table in ruled_tables(page.runs, page.rules):
+    for table in ruled_tables(page):
         runs = [run for row in table.headers + table.rows for cell in row for run in cell]
         taken = set(runs)
         page.runs = [run for run in page.runs if run not in taken]

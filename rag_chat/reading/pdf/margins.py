@@ -18,6 +18,7 @@ FURTHEST_NUMBER = 60  # from the physical page, for a number among words; furthe
 _BARE_NUMBER = re.compile(
     r"\W*(?:(?:page|seite|página|p\.) ?)?(\d{1,4})(?: ?(?:of|/|von|de|sur) ?\d+)?\W*", re.IGNORECASE
 )
+_ROMAN = re.compile(r"[ivx]{1,5}")
 _NUMBER = re.compile(r"(?<![\d.,/:$€£])\d{1,4}(?![\d,/:%]|\.\d)")
 
 
@@ -34,6 +35,9 @@ def drop_margins(pages: Sequence[Page]) -> None:
             if bare := _BARE_NUMBER.fullmatch(text):
                 offset = int(bare[1]) - page.number
                 dropped += line if offset == 0 or offsets[offset] > 1 else []
+                continue
+            if _ROMAN.fullmatch(text):
+                dropped += line
                 continue
             # Many cells are a table's header, and large type is a heading: each page needs its own.
             if len(line) > 3 or (len(line) == 3 and not _NUMBER.search(text)) or line[0].size > largest:

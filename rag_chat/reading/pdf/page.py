@@ -47,6 +47,10 @@ class Run(NamedTuple):
         return self.right - self.left
 
     @property
+    def area(self) -> Rect:
+        return Rect(self.left, self.top, self.right, self.bottom)
+
+    @property
     def middle(self) -> float:
         return (self.top + self.bottom) / 2
 
@@ -64,6 +68,9 @@ class Page:
     turns: int  # clockwise quarter turns from here to the page as displayed
     runs: list[Run]
     rules: list[Rect] = field(default_factory=list)
+    bands: list[Rect] = field(default_factory=list)  # the tops and bottoms of shaded areas
+    pictures: list[Rect] = field(default_factory=list)
+    unmapped: list[Rect] = field(default_factory=list)  # text whose font does not say which letters it draws
     remarks: list[Run] = field(default_factory=list)  # comments and form values, which stand outside the layout
     skew: float = 0  # radians by which a crooked scan was straightened
 

@@ -9,6 +9,7 @@ from rag_chat.reading.pdf.right_to_left import reads_leftwards
 
 # All in font sizes.
 PARAGRAPH_GAP = 0.35  # more space than the usual between lines ends a paragraph
+USUAL_LEADING = 0.2
 WIDEST_LEADING = 1.4  # the space between double-spaced lines
 INDENT = 0.8
 NARROWEST_PROSE = 12  # about five words; narrower stacks of lines are addresses, labels and the like
@@ -18,9 +19,11 @@ SIZE_CHANGE = 0.1
 BIG = 1.5  # a figure against its caption
 
 CAPTION_LINES = 6
+LONGEST_ENTRY = 36  # characters
+FEWEST_LINES = 5  # from which to tell a column's line spacing
 
 BULLET = re.compile(r"(?:[•◦▪■●○‣►▶✓✔➢❖·*–-]|\(?(?:\d{1,2}|[a-z]|[ivx]{1,4})[.)]|\[\d{1,3}\])(?: |$)|[•●▪]")
-BIG_FIGURE = re.compile(r"[^\w\s]{0,2}\d[\d,.]*\S{0,3}(?: (?:[mb]illion|crore))?")
+BIG_FIGURE = re.compile(r"[^\w\s]{0,2}\d[\d,.]*\S{0,3}(?: +[a-z]+)?")
 _LABEL = re.compile(r"[^\W\d][^:.,;]{0,30}:(?: |$)")
 _SENTENCE_END = re.compile(r"[.!?:。؟][\"'”’)]?$")
 
@@ -39,7 +42,9 @@ def into_paragraphs(lines: Sequence[Line]) -> Iterator[Paragraph]:
     column = around(wholes)
     paragraph: Paragraph = []
     for index, (above, below) in enumerate(pairwise(wholes)):
-        usual = min(max(leading, 0.2 * above.size), WIDEST_LEADING * above.size)
+        usual = min(max(leading, USUAL_LEADING * above.size), WIDEST_LEADING * above.size)
+        if len(lines) < FEWEST_LINES and _SENTENCE_END.search(above.text):
+            usual = USUAL_LEADING * above.size
         apart = below.top - above.bottom > usual + PARAGRAPH_GAP * above.size
         in_prose = bool(paragraph) and paragraph[-1][1]
         wraps = not (apart or cells[index] or cells[index + 1])
@@ -48,8 +53,13 @@ def into_paragraphs(lines: Sequence[Line]) -> Iterator[Paragraph]:
             alone = not in_prose and _SENTENCE_END.search(above.text)
             wraps = _wraps(above, below, column if alone else around(wholes[max(index - 3, 0) : index + 4]), in_prose)
         paragraph.append((above, wraps))
+        prose_ends = in_prose and (not _is_entry(above) or _SENTENCE_END.search(above.text))
         caption = len(paragraph) < CAPTION_LINES and _captions(paragraph[0][0], above, below)
-        if not wraps and not caption and (apart or in_prose or BULLET.match(below.text) or _other_style(above, below)):
+        if (
+            not wraps
+            and not caption
+            and (apart or prose_ends or BULLET.match(below.text) or _other_style(above, below))
+        ):
             yield paragraph
             paragraph = []
     yield [*paragraph, (wholes[-1], False)]
@@ -71,6 +81,10 @@ def continues(above: Run, below: Run) -> bool:
     return below.text[0].islower() and not _SENTENCE_END.search(above.text) and not BULLET.match(below.text)
 
 
+def first_word_width(run: Run) -> float:
+    return run.width * (len(run.text.split(" ", 1)[0]) + 1) / len(run.text)
+
+
 def _wraps(above: Run, below: Run, margins: Rect, in_prose: bool) -> bool:
     size = above.size
     if abs(size - below.size) > SIZE_CHANGE * size:
@@ -81,15 +95,22 @@ def _wraps(above: Run, below: Run, margins: Rect, in_prose: bool) -> bool:
     ended = _SENTENCE_END.search(above.text)
     if (above.bold != below.bold and not in_prose) or above.width < NARROWEST_PROSE * size:
         return False
+    if _is_entry(above) and not (in_prose and ended):
+        return False
     if BULLET.match(below.text) and (ended or not below.text[0].isalnum() or BULLET.match(above.text)):
         return False
     if _LABEL.match(below.text) and (ended or _LABEL.match(above.text)):
         return False
     if ended and in_prose and (below.left - above.left > INDENT * size or above.bold != below.bold):
         return False
-    next_word = below.width * (len(below.text.split(" ", 1)[0]) + 1) / len(below.text)
     room = above.left - margins.left if reads_leftwards([above]) else margins.right - above.right
-    return room < min(next_word, LONGEST_WORD * size) + (0 if ended else RAGGED_EDGE * size)
+    return room < min(first_word_width(below), LONGEST_WORD * size) + (0 if ended else RAGGED_EDGE * size)
+
+
+def _is_entry(line: Run) -> bool:
+    """A short line that ends in a name or a number, as on a receipt or in an address."""
+    last = line.text.rsplit(" ", 1)[-1]
+    return len(line.text) < LONGEST_ENTRY and last.isascii() and not last.islower() and not last.endswith(",")
 
 
 def _has_cells(line: Line) -> bool:

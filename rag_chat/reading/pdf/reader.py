@@ -35,8 +35,6 @@ def read_pdf(file: File) -> Reading:
 
 
 def _read_page(source: pdfium.PdfPage, number: int, scanner: Scanner) -> Page:
-    graphics = Graphics(source)
-    page = read_text_layer(Characters(source), number, graphics.rules)
-    page = scanner.complete(source, page, graphics.pictures)
+    page = scanner.complete(source, read_text_layer(Characters(source), number, Graphics(source)))
     page.remarks += remarks_on(source, page)
     return page

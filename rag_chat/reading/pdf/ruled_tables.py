@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from rag_chat.reading.pdf.page import Rect, Run, around, into_lines
+from rag_chat.reading.pdf.page import Page, Rect, Run, around, into_lines
 from rag_chat.reading.pdf.table import Cell, Table, heads, holds_figure, is_figure
 
 TOUCH = 3  # points by which rules may miss each other
@@ -15,10 +15,14 @@ LONGEST_CELL = 1500  # characters; more is a frame round a part of the page
 MOST_HEADER_ROWS = 4
 
 
-def ruled_tables(runs: Sequence[Run], rules: Sequence[Rect]) -> Iterator[Table]:
+def ruled_tables(page: Page) -> Iterator[Table]:
     """Each run is in one table at most. Inner grids come first, so that a frame does not swallow them."""
-    for grid in sorted(_grids(rules), key=lambda grid: around(grid).width * around(grid).height):
+    runs = page.runs
+    for grid in sorted(_grids(page.rules), key=lambda grid: around(grid).width * around(grid).height):
         area = around(grid)
+        if max(rule.height for rule in grid) < area.height / 2:  # the edges of shaded stripes
+            continue
+        grid += (band for band in page.bands if area.holds(band) and abs(band.width - area.width) < 2 * TOUCH)
         if table := _table(_cells([run for run in runs if area.holds(run)], grid, area)):
             runs = [run for run in runs if not area.holds(run)]
             yield table
@@ -85,8 +89,9 @@ def _header_rows(rows: Sequence[Sequence[Cell]]) -> int:
 
 def _is_more_than_a_cell(cell: Cell) -> bool:
     """Whether it has columns of its own, or a page's worth of text."""
-    gaps = sum(b.left - a.right > a.size and len(a.text) > 3 and is_figure(b.text) for a, b in pairwise(cell))
-    return gaps > 1 or sum(len(run.text) for run in cell) > LONGEST_CELL
+    apart = [(a, b) for a, b in pairwise(cell) if b.left - a.right > a.size and len(a.text) > 3]
+    columns = sum(is_figure(b.text) for _, b in apart) > 1 or len(apart) > max(3, len(cell) / 6)
+    return columns or sum(len(run.text) for run in cell) > LONGEST_CELL
 
 
 def _holds_several_rows(row: Sequence[Cell], rows: int) -> bool:

@@ -8,15 +8,15 @@ import pypdfium2 as pdfium
 from PIL import Image
 
 from rag_chat.reading import ocr
-from rag_chat.reading.pdf.characters import Sheet
 from rag_chat.reading.pdf.gaps import Gap, Gaps
 from rag_chat.reading.pdf.garbage import is_garbage
-from rag_chat.reading.pdf.page import Page, Rect, Run, turn
+from rag_chat.reading.pdf.page import Page, Rect, Run, around, turn
 from rag_chat.reading.pdf.picture import picture_of
 
 SCALE = 200 / 72  # 200 dpi
 GLANCE = 1  # pixels a point, to see whether there is anything like text
 FEW_CHARACTERS = 200  # a scan may carry a stamp or a page number as text
+SCAN = 0.5  # of the page, covered by pictures
 SMALLEST_PICTURE = 0.025  # of the page; logos and icons are smaller
 TEXT_OVER_PICTURE = 40  # characters that show it to be a background, or a scan that has had OCR
 MOST_PICTURES = 40  # on pages that have text, at a second or so each
@@ -28,50 +28,47 @@ class Scanner:
         self._gaps = gaps
         self._pictures_read: set[bytes] = set()
 
-    def complete(self, source: pdfium.PdfPage, page: Page, pictures: list[Rect]) -> Page:
-        """The page with whatever its text layer lacks. `pictures` are on the sheet."""
-        sheet = Sheet(source)
-        areas = [_clipped(sheet.turned(area, sheet.rotation - page.turns), page) for area in pictures]
-        shares = [area.width * area.height / (page.width * page.height) for area in areas]
+    def complete(self, source: pdfium.PdfPage, page: Page) -> Page:
+        """The page with whatever its text layer lacks."""
         text = " ".join(run.text for run in page.runs)
+        pictures = {area: _share(area, page) for area in _joined([_clipped(area, page) for area in page.pictures])}
         if is_garbage(text):
-            return self._in_place_of_garbage(source, page, text)
-        if not text or (len(text) < FEW_CHARACTERS and sum(shares) > 0.5):
-            return self._whole(source, page)
-        bare = [
-            area
-            for area, share in zip(areas, shares, strict=True)
-            if share >= SMALLEST_PICTURE
-            and sum(len(run.text) for run in page.runs if area.holds(run)) < TEXT_OVER_PICTURE
-        ]
-        for area in bare:
-            self._add_picture(source, page, area)
+            scan = _scan(source, page)
+            words = [word for run in scan.page.runs for word in re.findall(r"\w{3,}", run.text)]
+            printed_so = sum(word in text for word in words) > len(words) / 2  # codes or formulae
+            return page if printed_so else self._accepted(scan)
+        if not text:
+            darkest, lightest = picture_of(source, GLANCE).convert("L").getextrema()
+            return page if darkest == lightest else self._accepted(_scan(source, page))
+        if len(text) < FEW_CHARACTERS and sum(pictures.values()) > SCAN:
+            if not _looks_like_text(picture_of(source, GLANCE)):
+                return page
+            scan = _scan(source, page)
+            more = sum(len(run.text) for run in scan.page.runs) > 1.2 * len(text)
+            return self._accepted(scan) if more else self._noted(scan, page)
+        if page.unmapped:
+            area = around(page.unmapped)
+            self._noted(
+                _add_part(
+                    source, page, _clipped(Rect(area.left - 2, area.top - 2, area.right + 2, area.bottom + 2), page)
+                ),
+                page,
+            )
+        for area, share in pictures.items():
+            covering = sum(len(run.text) for run in page.runs if area.holds(run)) if share >= SMALLEST_PICTURE else None
+            if covering is not None and covering < TEXT_OVER_PICTURE:
+                self._add_picture(source, page, area)
         return page
 
-    def _whole(self, source: pdfium.PdfPage, page: Page) -> Page:
-        glance = picture_of(source, GLANCE)
-        darkest, lightest = glance.convert("L").getextrema()
-        if darkest == lightest or (page.runs and not _looks_like_text(glance)):
-            return page
-        scan = self._scan(source, page)
-        read = {run.text for run in scan.page.runs}
-        if sum(map(len, read)) <= 1.2 * sum(len(run.text) for run in page.runs) and page.runs:
-            return page
+    def _accepted(self, scan: ocr.Scan) -> Page:
         if gap := scan.gap():
-            self._gaps.add(gap, page.number)
+            self._gaps.add(gap, scan.page.number)
         return scan.page
 
-    def _in_place_of_garbage(self, source: pdfium.PdfPage, page: Page, text: str) -> Page:
-        scan = self._scan(source, page)
-        words = [word for run in scan.page.runs for word in re.findall(r"\w{3,}", run.text)]
-        if sum(word in text for word in words) > len(words) / 2:  # the page does look like that: codes or formulae
-            return page
-        if gap := scan.gap():
-            self._gaps.add(gap, page.number)
-        return scan.page
-
-    def _scan(self, source: pdfium.PdfPage, page: Page) -> ocr.Scan:
-        return ocr.scan(picture_of(source, SCALE), page.number, source.get_width())
+    def _noted(self, scan: ocr.Scan, page: Page) -> Page:
+        if scan.gap() is Gap.ILLEGIBLE:
+            self._gaps.add(Gap.ILLEGIBLE, page.number)
+        return page
 
     def _add_picture(self, source: pdfium.PdfPage, page: Page, area: Rect) -> None:
         glance = picture_of(source, GLANCE, -page.turns, area)
@@ -80,23 +77,49 @@ class Scanner:
             return
         if len(self._pictures_read) >= MOST_PICTURES:
             self._gaps.add(Gap.PICTURES_LEFT, page.number)
-            return
-        self._pictures_read.add(identity)
-        found = ocr.scan(picture_of(source, SCALE, -page.turns, area), page.number, area.width).page
-        if sum(len(run.text.split()) for run in found.runs) < FEWEST_WORDS:
-            return
+        else:
+            self._pictures_read.add(identity)
+            _add_part(source, page, area)
 
-        def placed(part: Rect) -> Rect:
-            part = turn(part, found.turns, found.width, found.height)
-            return Rect(area.left + part.left, area.top + part.top, area.left + part.right, area.top + part.bottom)
 
-        printed = [Rect(*run[1:5]) for run in page.runs]
-        order = max((run.order for run in page.runs if run.bottom <= area.top), default=0)
+def _scan(source: pdfium.PdfPage, page: Page) -> ocr.Scan:
+    return ocr.scan(picture_of(source, SCALE), page.number, source.get_width())
+
+
+def _add_part(source: pdfium.PdfPage, page: Page, area: Rect) -> ocr.Scan:
+    """Add what OCR finds in the area, other than the text that the page already has there."""
+    scan = ocr.scan(picture_of(source, SCALE, -page.turns, area), page.number, area.width)
+    found = scan.page
+
+    def placed(part: Rect) -> Rect:
+        part = turn(part, found.turns, found.width, found.height)
+        return Rect(area.left + part.left, area.top + part.top, area.left + part.right, area.top + part.bottom)
+
+    if sum(len(run.text.split()) for run in found.runs) >= FEWEST_WORDS:
+        printed = [run.area for run in page.runs]
+        order = max((run.order for run in page.runs if run.bottom <= area.top and run.left < area.right), default=0)
         for run in found.runs:
-            place = placed(Rect(*run[1:5]))
+            place = placed(run.area)
             if not any(other.holds(place) for other in printed):
                 page.runs.append(Run(run.text, *place, run.size, order=order, sideways=bool(found.turns), drawn=True))
         page.rules += map(placed, found.rules)
+    return scan
+
+
+def _joined(pictures: list[Rect]) -> list[Rect]:
+    """Printer drivers cut a picture into strips."""
+    joined: list[Rect] = []
+    for area in sorted(pictures, key=lambda area: (round(area.left), round(area.right), area.top)):
+        last = joined[-1] if joined else None
+        if last and abs(last.left - area.left) + abs(last.right - area.right) < 2 and area.top - last.bottom < 1:
+            joined[-1] = around([last, area])
+        else:
+            joined.append(area)
+    return joined
+
+
+def _share(area: Rect, page: Page) -> float:
+    return area.width * area.height / (page.width * page.height)
 
 
 def _clipped(area: Rect, page: Page) -> Rect:

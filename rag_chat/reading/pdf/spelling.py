@@ -6,6 +6,8 @@ from collections.abc import Iterable
 
 _LIGATURES = re.compile("[\ufb00-\ufdff\ufe70-\ufefc\u2f00-\u2fdf]+")  # also Arabic letter shapes and CJK radicals
 _UNPRINTED = re.compile("[\x00-\x1f\x7f-\x9f\xad\u200b\ufeff\uffff]")
+_LOST_LETTERS = re.compile("(?<=[A-Za-z])[\x00-\x1f](?=[a-z])|(?<!\\S)[\x0b-\x1f](?=[a-z]{2})")  # see ligatures.py
+_TICK_BOXES = str.maketrans("\uf0fe\uf0fd\uf078\uf0a8\uf06f\uf0fc", "☑☒☒☐☐✓")  # as Wingdings has them
 _SYMBOL_BULLET = re.compile("^[\ue000-\uf8ff](?= |$)")  # dingbat fonts use private code points
 _ACCENTS = {"´": "\u0301", "¨": "\u0308", "ˆ": "\u0302", "˜": "\u0303", "¸": "\u0327", "ˇ": "\u030c", "˚": "\u030a"}
 _LOOSE_ACCENT = re.compile(f"(?<=[a-zA-Z])([{''.join(_ACCENTS)}])([aeiouıcnAEIOU])")
@@ -23,6 +25,7 @@ def clean(text: str) -> str:
     text = re.sub("[\x02\ufffe\xad]$", "-", text).replace("\ufffe", "-")
     text = _LIGATURES.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
     text = _LOOSE_ACCENT.sub(lambda found: found[2].replace("ı", "i") + _ACCENTS[found[1]], text)
+    text = _LOST_LETTERS.sub("\ufffd", re.sub("[\t\r\n]", " ", text)).translate(_TICK_BOXES)
     text = _SYMBOL_BULLET.sub("•", _UNPRINTED.sub("", " ".join(text.split())))
     return unicodedata.normalize("NFC", text).strip()
 
@@ -56,7 +59,7 @@ class Speller:
             return line + " "
         if following[0].isupper() != broken[1].isupper() or "-" in line.rsplit(" ", 1)[-1][:-1]:
             return line
-        if following[len(tail) :].startswith("-"):  # "state-" before "of-the-art"
+        if len(head) == 1 or following[len(tail) :].startswith("-"):  # "X-" before "ray", "state-" before "of-the-art"
             return line
         whole = all(len(part) >= _SHORTEST_PART and part in self._words for part in (head, tail))
         return line if whole else line[:-1]

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 
 from rag_chat.reading.pdf.page import Run
 
-LONGEST_HEADER = 120  # characters
+LONGEST_HEADER = 150  # characters
+MOST_HEADER_LINES = 8
 
 _FIGURE = re.compile(
     r"[(\[~<>≈±+−–-]* ?(?:[A-Z]{0,3}[$€£¥₹₩])? ?[(+−–-]? ?\.?\d[\d.,'’ ]*\)? ?(?:[%€£¢xKMB]|bps|pts?|pp)? ?\)?"
-    r"(?: ?(?:\(\w\)|[*†‡⁰¹²³⁴-⁹]))*|[$€£]? ?[—–-]+ ?%?|n/?a|n\.?m\.?|n/m",
+    r"(?: ?(?:\(\w\)|[*†‡⁰¹²³⁴-⁹]))*|[$€£]? ?[—–-]+ ?%?|n/?a|n\.?m\.?|n/m|(?-i:[ivx]{2,5})",
     re.IGNORECASE,
 )
+_AMOUNT = re.compile(r"\d[.,]\d|[$€£¥₹₩]|\d{3}")
 _YEAR = re.compile(r"(?:19|20)\d\d(?: ?[-–/] ?\d{2,4})?(?: ?(?:\(\w\)|[*†‡⁰¹²³⁴-⁹]))*")
 
 Cell = list[Run]  # a cell that spans several rows or columns is the same list in each
@@ -57,17 +59,20 @@ def heads(headers: Sequence[Sequence[Cell]], rows: Sequence[Sequence[Cell]], set
     filled = [any(column) for column in zip(*rows, strict=True)]
     if sum(used and not name for name, used in zip(names[1:], filled[1:], strict=True)) > (len(names) - 1) / 3:
         return False
-    if any(sum(len(run.text) for run in name) > 2 * LONGEST_HEADER for name in names):
+    if any(len(cell) > MOST_HEADER_LINES for row in headers for cell in row):
         return False
+    if any(is_figure(run.text) and _AMOUNT.search(run.text) for name in names for run in name):
+        return False  # a bold first row or total
     if is_bold(names[1:]) and sum(is_bold(row[1:]) for row in rows) <= len(rows) / 2:
         return True
     if any(map(holds_figure, names)) or any(name[-1].text.endswith(":") for name in names if name):
         return False
     if any(sum(len(run.text) for run in name) > LONGEST_HEADER for name in names):
         return False
-    if len(names) == 2:  # as often a list of labels and their values
-        figures = sum(holds_figure(row[1]) for row in rows)
-        return figures >= 0.8 * sum(bool(row[1]) for row in rows) and (figures > 2 or not names[0])
+    if len(names) == 2:  # as often a list of labels and their values, which needs no headers
+        return not names[0] or (
+            any(is_year(run.text) for run in names[1]) and all(holds_figure(row[1]) for row in rows if row[1])
+        )
     labelled = names[0] and names[0][0].bold and not is_bold(names[1:])  # bold labels, each with its value
     numeric = any(sum(map(holds_figure, column)) > sum(map(bool, column)) / 2 for column in zip(*rows, strict=True))
     return not labelled and (numeric or set_off)
