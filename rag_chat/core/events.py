@@ -1,0 +1,53 @@
+"""The events of one turn, which every front end renders."""
+
+from dataclasses import dataclass, replace
+
+from rag_chat.core.records import Answer, Sentence, Source
+
+
+@dataclass(frozen=True, slots=True)
+class StageEvent:
+    stage: str
+
+
+@dataclass(frozen=True, slots=True)
+class QueryEvent:
+    query: str
+
+
+@dataclass(frozen=True, slots=True)
+class SourcesEvent:
+    sources: tuple[Source, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class SentenceEvent:
+    """A sentence that has passed the check."""
+
+    sentence: Sentence
+
+
+@dataclass(frozen=True, slots=True)
+class DoneEvent:
+    answer: Answer
+
+
+Event = StageEvent | QueryEvent | SourcesEvent | SentenceEvent | DoneEvent
+
+
+def apply(answer: Answer, event: Event) -> Answer:
+    """The answer as it stands after one more event."""
+    match event:
+        case QueryEvent(query):
+            return replace(answer, query=query)
+        case SourcesEvent(sources):
+            return replace(answer, sources=sources)
+        case SentenceEvent(sentence):
+            marked = list(answer.sources)
+            for number, span in sentence.citations:
+                source = marked[number - 1]
+                marked[number - 1] = replace(source, spans=tuple(sorted({*source.spans, span})))
+            return replace(answer, sentences=(*answer.sentences, sentence), sources=tuple(marked))
+        case DoneEvent(final):
+            return final
+    return answer

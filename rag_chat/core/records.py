@@ -1,0 +1,196 @@
+"""The records that every layer shares. They know nothing of SQL, Streamlit or HTTP."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal, NamedTuple
+
+from rag_chat.core.blocks import Box
+
+Span = tuple[int, int]
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    id: str
+    name: str
+    version: int
+    path: str | None  # where it came from: a path, a URL or a loader's source. None for an upload
+    content_hash: str
+    size: int
+    pages: int | None
+    passages: int
+    notes: tuple[str, ...]
+    added: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Chunk:
+    """A stretch of one page or section, short enough to be searched as a whole. One line is one block."""
+
+    text: str
+    headings: tuple[str, ...] = ()
+    page: int | None = None
+    location: str = ""
+    boxes: tuple[Box, ...] = ()
+
+
+def described(chunk: Chunk, title: str) -> str:
+    """The text under its title and headings, as the models read it."""
+    label = " > ".join(part for part in dict.fromkeys([title, *chunk.headings]) if part and part + "\n" not in chunk.text)
+    return f"{label}\n{chunk.text}" if label else chunk.text
+
+
+@dataclass(frozen=True, slots=True)
+class Contents:
+    """A file as it was read and cut."""
+
+    chunks: list[Chunk]
+    title: str = ""
+    pages: int | None = None
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Passage(Chunk):
+    """A chunk in the library."""
+
+    id: int
+    position: int
+    document_id: str
+    document: str
+    version: int
+    title: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    passage: Passage
+    relevance: float = 0.0  # the reranker's logit
+    spans: tuple[Span, ...] = ()  # the words that support the answer
+
+    @property
+    def cited(self) -> bool:
+        return bool(self.spans)
+
+    def as_dict(self) -> dict[str, Any]:
+        passage = self.passage
+        return {
+            "document": passage.document,
+            "document_id": passage.document_id,
+            "page": passage.page,
+            "location": passage.location,
+            "text": passage.text,
+            "spans": [list(span) for span in self.spans],
+            "cited": self.cited,
+        }
+
+
+class Citation(NamedTuple):
+    number: int  # counts into the answer's sources, from 1
+    span: Span
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    text: str
+    kind: Literal["quoted", "supported", "not a claim"] = "not a claim"
+    citations: tuple[Citation, ...] = ()
+
+    @property
+    def numbers(self) -> list[int]:
+        return sorted({citation.number for citation in self.citations})
+
+    def __str__(self) -> str:
+        text = f"“{self.text}”" if self.kind == "quoted" else self.text
+        return " ".join([text, *(f"[{number}]" for number in self.numbers)])
+
+
+@dataclass(frozen=True, slots=True)
+class Seconds:
+    """Times from the question's arrival."""
+
+    sources: float | None = None
+    first_word: float | None = None
+    total: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """A reply, or as much of one as has arrived."""
+
+    query: str = ""
+    sentences: tuple[Sentence, ...] = ()
+    sources: tuple[Source, ...] = ()
+    abstained: bool = False
+    seconds: Seconds = Seconds()
+
+    @property
+    def text(self) -> str:
+        return " ".join(map(str, self.sentences))
+
+    @property
+    def kind(self) -> Literal["quoted", "written"] | None:
+        kinds = {sentence.kind for sentence in self.sentences}
+        return "written" if "supported" in kinds else "quoted" if "quoted" in kinds else None
+
+    def as_dict(self) -> dict[str, Any]:
+        seconds = self.seconds
+        return {
+            "query": self.query,
+            "answer": self.text or None,
+            "abstained": self.abstained,
+            "kind": self.kind,
+            "sources": [source.as_dict() for source in self.sources],
+            "seconds": {"sources": seconds.sources, "first_word": seconds.first_word, "total": seconds.total},
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    role: Literal["user", "assistant"]
+    content: str
+    query: str = ""  # a user's message as it was searched, where that is known
+
+
+@dataclass(frozen=True, slots=True)
+class Chat:
+    id: str
+    collection: str
+    title: str
+    scope: tuple[str, ...]  # ids of the documents that it is limited to, or none for all
+    updated: datetime
+
+
+TurnState = Literal["running", "done", "stopped", "failed"]
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    id: int
+    question: str
+    answer: Answer
+    state: TurnState
+    note: str = ""  # the stage while it runs, the cause when it has failed
+
+
+JobState = Literal["queued", "reading", "added", "updated", "unchanged", "failed", "locked", "cancelled"]
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """One file on its way into a collection."""
+
+    id: int
+    name: str
+    state: JobState
+    size: int = 0
+    progress: float = 0.0
+    error: str = ""
+
+    @property
+    def pending(self) -> bool:
+        return self.state in ("queued", "reading")
+
+    @property
+    def failed(self) -> bool:
+        return self.state in ("failed", "locked")

@@ -1,0 +1,81 @@
+"""Sentences and words."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+import regex
+import sentencex
+import Stemmer
+
+from rag_chat.core.records import Span
+
+STOP_WORDS = frozenset(
+    """a about again all also am an and any are as at be because been being but by can could d did do does doing for
+    from had has have having he her here hers him his how i if in into is it its just ll m may me might must my of
+    on or our ours please re s shall she should so some such t than that the their theirs them then there these they
+    this those to too us ve very was we were what whats when where which while who whom whose why will with would you
+    your yours""".split()  # noqa: SIM905
+)
+
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_UNSPACED_RUN = regex.compile(rf"[{_UNSPACED}ー]{{2,}}")
+_WORD = regex.compile(r"[\p{L}\p{M}\p{N}]+")
+_THOUSANDS = re.compile(r"(?<=\d),(?=\d{2,3}(?!\d))")
+_LINE = re.compile(r"[^\n]+")
+
+
+def sentence_spans(text: str) -> list[Span]:
+    """Each sentence without the space around it. A line break always ends one."""
+    spans: list[Span] = []
+    for line in _LINE.finditer(text):
+        start = line.start()
+        for found in sentencex.get_sentence_boundaries("en", line[0]):
+            end = line.start() + found["end_index"]
+            piece = text[start:end]
+            if end == line.end() or any(map(str.isalpha, piece)):  # a list's "1." belongs to what follows
+                if piece.strip():
+                    spans.append((end - len(piece.lstrip()), start + len(piece.rstrip())))
+                start = end
+    return spans
+
+
+def searchable(text: str) -> str:
+    """Text as keyword search sees it. Scripts without spaces between words become overlapping pairs of characters."""
+    text = _THOUSANDS.sub("", text)
+    if text.isascii():
+        return text
+    return _UNSPACED_RUN.sub(
+        lambda run: f" {' '.join(run[0][i : i + 2] for i in range(len(run[0]) - 1))} ",
+        unicodedata.normalize("NFKC", text),
+    )
+
+
+def words(text: str) -> list[str]:
+    return _WORD.findall(searchable(text).lower())
+
+
+def content_words(text: str) -> list[str]:
+    return [word for word in words(text) if word not in STOP_WORDS]
+
+
+def stems(text: str) -> set[str]:
+    """The content words of a text, with endings and accents removed."""
+    return set(map(_stem, content_words(text)))
+
+
+@lru_cache(maxsize=50_000)
+def _stem(word: str) -> str:
+    plain = regex.sub(r"(?<=\p{Latin})\p{M}+", "", unicodedata.normalize("NFD", word))
+    return str(Stemmer.Stemmer("english", 0).stemWord(plain))  # a stemmer cannot be shared between threads
+
+
+def name_words(name: str) -> str:
+    """A file's name as words: "AnnualReport_2021.pdf" gives "Annual Report 2021"."""
+    stem = re.sub(r"\.\w{1,5}$", "", name)
+    return " ".join(_WORD.findall(re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", stem)))
+
+
+def shorten(text: str, limit: int) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= limit else text[:limit].rsplit(" ", 1)[0] + "…"

@@ -1,0 +1,120 @@
+"""The background thread that reads queued files and then embeds their passages."""
+
+import logging
+import threading
+import time
+from contextlib import closing, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from rag_chat.core.errors import PasswordError, RagChatError, StoppedError, UnreadableFileError
+from rag_chat.models.suite import Models
+from rag_chat.reading.process import ReaderProcess, Request
+from rag_chat.storage.jobs import JobStore, Task
+from rag_chat.storage.originals import Originals
+from rag_chat.storage.spaces import Space, SpaceStore
+
+logger = logging.getLogger(__name__)
+
+POLL_S = 1.0  # for work that another process has queued
+RETRY_S = 30.0
+FETCH_PASSAGES = 256  # enough to sort into batches of like length
+STEP_PASSAGES = 8  # a question waits for at most this many
+
+
+class Worker:
+    """Every process may run one, and a file lock lets one work at a time. All its state is in the database."""
+
+    def __init__(self, home: Path, jobs: JobStore, spaces: SpaceStore, originals: Originals, models: Models) -> None:
+        self._lock = FileLock(home / "jobs.lock", blocking=False)
+        self._jobs, self._spaces, self._originals, self._models = jobs, spaces, originals, models
+        self._woken, self._stopping = threading.Event(), threading.Event()
+        self._thread = threading.Thread(target=self._run, name="rag-chat-worker", daemon=True)
+        self._starting = threading.Lock()
+        self._retry_at: dict[int, float] = {}
+        self.error: RagChatError | None = None
+
+    def wake(self) -> None:
+        self.error = None
+        self._retry_at.clear()
+        self._woken.set()
+        with self._starting:
+            if not self._thread.ident:
+                self._thread.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._woken.set()
+        if self._thread.is_alive():
+            self._thread.join(timeout=5)  # a download cannot be interrupted
+
+    def _run(self) -> None:
+        while not self._stopping.is_set():
+            self._woken.clear()
+            pause = POLL_S
+            try:
+                with suppress(Timeout, StoppedError):
+                    self._work()
+            except RagChatError as error:
+                self.error, pause = error, RETRY_S
+            except Exception as error:
+                logger.exception("Indexing failed")
+                self.error = RagChatError(f"Indexing stopped ({type(error).__name__}). Nothing is lost: try again.")
+                pause = RETRY_S
+            self._woken.wait(pause)
+
+    def _work(self) -> None:
+        if self._jobs.has_pending() or self._unfilled():
+            with self._lock, closing(ReaderProcess()) as reader:
+                while not self._stopping.is_set():
+                    self._models.priority.give_way()
+                    if task := self._jobs.claim():  # reading comes first: it makes a file searchable by keyword
+                        self._read(reader, task)
+                    elif space := self._unfilled():
+                        reader.close()
+                        self._embed(space)
+                    else:
+                        break
+        self._originals.erase()
+
+    def _read(self, reader: ReaderProcess, task: Task) -> None:
+        def report(progress: float) -> None:
+            if self._stopping.is_set() or not self._jobs.report(task, progress):
+                raise StoppedError
+
+        origin = task.origin
+        request = Request(self._originals.path(origin.content_hash or ""), origin.name, task.password)
+        try:
+            self._jobs.complete(task, reader.read(request, report))
+        except UnreadableFileError as error:
+            self._jobs.fail(task, str(error), locked=isinstance(error, PasswordError))
+        except StoppedError:
+            return
+
+    def _unfilled(self) -> Space | None:
+        own = self._models.own_embedder
+        for space in self._spaces.all():
+            mine = space.embedder == own if own else space.role != "extra"
+            due = self._retry_at.get(space.id, 0) <= time.monotonic()
+            if mine and due and (space.role == "next" or self._spaces.has_missing(space)):
+                return space
+        return None
+
+    def _embed(self, space: Space) -> None:
+        passages = self._spaces.missing(space, FETCH_PASSAGES)
+        vectors = {passage.text: passage.known for passage in passages if passage.known is not None}
+        texts = sorted({passage.text for passage in passages} - vectors.keys(), key=len)
+        try:
+            for start in range(0, len(texts), STEP_PASSAGES):
+                self._models.priority.give_way()
+                if self._stopping.is_set():
+                    return
+                step = texts[start : start + STEP_PASSAGES]
+                vectors.update(zip(step, self._models.embed(space.embedder, step), strict=True))
+        except RagChatError as error:  # files can still be read, and other spaces filled
+            self.error, self._retry_at[space.id] = error, time.monotonic() + RETRY_S
+            return
+        self._spaces.fill(space, {passage.passage_id: vectors[passage.text] for passage in passages})
+        if self._retry_at.pop(space.id, None):
+            self.error = None

@@ -1,0 +1,142 @@
+"""Runs the readers in a process of their own, so that a parser that hangs or crashes costs one file.
+
+The two sides exchange JSON lines. The process is kept between files, because starting one takes longer than most
+files do.
+"""
+
+import os
+import queue
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+import psutil
+from pydantic import TypeAdapter
+
+from rag_chat.core.blocks import File
+from rag_chat.core.errors import PasswordError, UnreadableFileError
+from rag_chat.core.records import Contents
+from rag_chat.reading.chunking import chunk
+from rag_chat.reading.formats import read
+
+SILENCE_LIMIT_S = 120.0
+MEMORY_LIMIT = 4_000_000_000
+POLL_S = 0.25
+
+
+@dataclass(frozen=True)
+class Request:
+    path: Path
+    name: str
+    password: str | None
+
+
+@dataclass(frozen=True)
+class Reply:
+    progress: float = 0.0
+    contents: Contents | None = None
+    error: str = ""
+    locked: bool = False
+
+
+REQUEST, REPLY = TypeAdapter(Request), TypeAdapter(Reply)
+
+
+class ReaderProcess:
+    def __init__(self) -> None:
+        self._process: subprocess.Popen[bytes] | None = None
+        self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+
+    def read(self, request: Request, report: Callable[[float], None]) -> Contents:
+        """`report` is called a few times a second, and may raise to abandon the file."""
+        try:
+            reply = self._exchange(request, report)
+        except BaseException:
+            self.close()
+            raise
+        if reply.contents is None:
+            raise (PasswordError if reply.locked else UnreadableFileError)(reply.error)
+        return reply.contents
+
+    def close(self) -> None:
+        if process := self._process:
+            self._process = None
+            process.kill()
+            with suppress(BrokenPipeError), process:  # leaving the block closes the pipes and waits
+                pass
+
+    def _exchange(self, request: Request, report: Callable[[float], None]) -> Reply:
+        process = self._running()
+        assert process.stdin
+        process.stdin.write(REQUEST.dump_json(request) + b"\n")
+        process.stdin.flush()
+        reply = Reply()
+        heard = reported = time.monotonic()
+        while not (reply.contents or reply.error):
+            with suppress(queue.Empty):
+                if not (line := self._lines.get(timeout=POLL_S)):
+                    raise UnreadableFileError("Its reader crashed. The file may be damaged: save it again, and retry.")
+                reply, heard = REPLY.validate_json(line), time.monotonic()
+            if (now := time.monotonic()) - reported >= POLL_S:
+                reported = now
+                report(reply.progress)
+                _check_limits(process.pid, now - heard)
+        return reply
+
+    def _running(self) -> subprocess.Popen[bytes]:
+        if self._process is None or self._process.poll() is not None:
+            command = [sys.executable, "-P", "-m", __name__]
+            pipe = subprocess.PIPE
+            self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
+            self._lines = queue.SimpleQueue()
+            threading.Thread(target=_forward, args=(self._process.stdout, self._lines), daemon=True).start()
+        return self._process
+
+
+def _check_limits(pid: int, silent_s: float) -> None:
+    if silent_s > SILENCE_LIMIT_S:
+        raise UnreadableFileError(
+            f"Reading made no progress for {SILENCE_LIMIT_S:.0f} seconds. The file may be damaged: save it again."
+        )
+    with suppress(psutil.NoSuchProcess):
+        reader = psutil.Process(pid)  # on Windows this is a launcher, and the reader is its child
+        if sum(process.memory_info().rss for process in [reader, *reader.children()]) > MEMORY_LIMIT:
+            raise UnreadableFileError(f"Reading it takes over {MEMORY_LIMIT / 1e9:g} GB of memory. Split it up.")
+
+
+def _forward(pipe: IO[bytes], lines: queue.SimpleQueue[bytes]) -> None:
+    with suppress(ValueError, OSError):  # the pipe was closed
+        for line in pipe:
+            if line.endswith(b"\n"):
+                lines.put(line)
+    lines.put(b"")
+
+
+def _serve() -> None:
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # what a parser prints must not mix with the replies
+
+    def send(reply: Reply) -> None:
+        replies.write(REPLY.dump_json(reply) + b"\n")
+        replies.flush()
+
+    for line in sys.stdin.buffer:
+        request = REQUEST.validate_json(line)
+        try:
+            data = request.path.read_bytes()
+            reading = read(File(request.name, data, request.password, lambda done, of: send(Reply(done / max(of, 1)))))
+            send(Reply(1.0, Contents(chunk(reading.blocks), reading.title, reading.pages, reading.notes)))
+        except UnreadableFileError as error:
+            send(Reply(error=str(error), locked=isinstance(error, PasswordError)))
+        except Exception as error:  # noqa: BLE001 - a parser can raise anything
+            send(Reply(error=f"It could not be read ({type(error).__name__}). It may be damaged: save it again."))
+
+
+if __name__ == "__main__":
+    _serve()

@@ -1,0 +1,132 @@
+"""One user's saved chats."""
+
+import secrets
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from pydantic import TypeAdapter
+from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
+
+from rag_chat.core.errors import NotFoundError
+from rag_chat.core.records import Answer, Chat, Passage, Source, Turn
+from rag_chat.storage.database import Database
+from rag_chat.storage.originals import discard
+from rag_chat.storage.schema import chats, collections, documents, turn_sources, turns
+
+ANSWER, SOURCE = TypeAdapter(Answer), TypeAdapter(Source)
+REMOVED = Source(Passage("", id=0, position=0, document_id="", document="Removed document", version=0))
+
+
+class ChatStore:
+    def __init__(self, database: Database, owner: str) -> None:
+        self._database = database
+        self._owner = owner
+        self._mine = chats.c.owner == owner
+
+    def create(self, collection_id: int, title: str, scope: Sequence[str]) -> str:
+        chat_id = secrets.token_urlsafe(12)
+        row = {"id": chat_id, "owner": self._owner, "collection_id": collection_id, "title": title}
+        with self._database.write() as connection:
+            connection.execute(insert(chats), row | {"scope": list(scope), "updated": time.time()})
+        return chat_id
+
+    def get(self, chat_id: str) -> Chat:
+        if found := self._chats(chats.c.id == chat_id):
+            return found[0]
+        raise NotFoundError("That chat does not exist. It may have been deleted.")
+
+    def find(self, words: str, limit: int) -> list[Chat]:
+        """The latest chats whose title, questions or answers hold these words."""
+        if not (words := words.strip().casefold()):
+            return self._chats(limit=limit)
+        with self._database.read() as connection:  # SQLite can ignore the case of ASCII letters only
+            titles = connection.execute(select(chats.c.id, chats.c.title).where(self._mine))
+            titled = [chat_id for chat_id, title in titles if words in title.casefold()]
+        said = select(turns.c.chat_id).where(turns.c.words.contains(words, autoescape=True))
+        return self._chats(chats.c.id.in_(titled) | chats.c.id.in_(said), limit=limit)
+
+    def change(self, chat_id: str, **values: str | list[str]) -> None:
+        with self._database.write() as connection:
+            connection.execute(update(chats).where(self._mine, chats.c.id == chat_id), values)
+
+    def delete(self, chat_id: str) -> None:
+        with self._database.write() as connection:
+            connection.execute(delete(chats).where(self._mine, chats.c.id == chat_id))
+            discard(connection, chat_id)  # so that its text is wiped from the log
+
+    def count_turns(self, chat_id: str) -> int:
+        with self._database.read() as connection:
+            return connection.scalar(select(func.count()).select_from(turns).where(self._in_chat(chat_id))) or 0
+
+    def turns(self, chat_id: str, last: int | None = None, before: int | None = None) -> list[Turn]:
+        latest = select(turns).where(self._in_chat(chat_id)).order_by(turns.c.id.desc()).limit(last)
+        if before is not None:
+            latest = latest.where(turns.c.id < before)
+        with self._database.read() as connection:
+            rows = connection.execute(latest).all()
+            kept: dict[int, dict[int, Source]] = defaultdict(dict)
+            wanted = turn_sources.c.turn_id.in_(latest.with_only_columns(turns.c.id))
+            for row in connection.execute(select(turn_sources).where(wanted)):
+                kept[row.turn_id][row.number] = SOURCE.validate_json(row.source)
+        return [
+            Turn(
+                row.id, row.question, _with_sources(ANSWER.validate_json(row.answer), kept[row.id]), row.state, row.note
+            )
+            for row in reversed(rows)
+        ]
+
+    def add_turn(self, chat_id: str, turn: Turn) -> int:
+        with self._database.write() as connection:
+            connection.execute(update(chats).where(chats.c.id == chat_id), {"updated": time.time()})
+            statement = insert(turns).returning(turns.c.id)
+            return int(connection.execute(statement, _row(turn) | {"chat_id": chat_id}).scalar_one())
+
+    def save_turn(self, chat_id: str, turn: Turn) -> None:
+        with self._database.write() as connection:
+            if connection.execute(
+                update(turns).where(self._in_chat(chat_id), turns.c.id == turn.id), _row(turn)
+            ).rowcount:
+                _save_sources(connection, turn)
+
+    def _in_chat(self, chat_id: str) -> ColumnElement[bool]:
+        return turns.c.chat_id == select(chats.c.id).where(self._mine, chats.c.id == chat_id).scalar_subquery()
+
+    def _chats(self, *conditions: ColumnElement[bool], limit: int = 1) -> list[Chat]:
+        statement = select(chats, collections.c.name).join(collections).where(self._mine, *conditions)
+        with self._database.read() as connection:
+            return [
+                Chat(row.id, row.name, row.title, tuple(row.scope), datetime.fromtimestamp(row.updated, UTC))
+                for row in connection.execute(statement.order_by(chats.c.updated.desc()).limit(limit))
+            ]
+
+
+def _row(turn: Turn) -> dict[str, str]:
+    return {
+        "question": turn.question,
+        "answer": ANSWER.dump_json(turn.answer, exclude={"sources"}).decode(),
+        "words": f"{turn.question}\n{turn.answer.text}".casefold(),
+        "state": turn.state,
+        "note": turn.note,
+    }
+
+
+def _save_sources(connection: Connection, turn: Turn) -> None:
+    connection.execute(delete(turn_sources).where(turn_sources.c.turn_id == turn.id))
+    named = documents.c.id.in_([source.passage.document_id for source in turn.answer.sources])
+    present = set(connection.scalars(select(documents.c.id).where(named)))
+    rows = [
+        {"turn_id": turn.id, "number": number, "document_id": document_id, "source": SOURCE.dump_json(source).decode()}
+        for number, source in enumerate(turn.answer.sources, 1)
+        if (document_id := source.passage.document_id) in present
+    ]
+    if rows:
+        connection.execute(insert(turn_sources), rows)
+
+
+def _with_sources(answer: Answer, kept: dict[int, Source]) -> Answer:
+    """Sources keep their numbers when a document has been removed, so that every marker still resolves."""
+    count = max([0, *kept, *(number for sentence in answer.sentences for number in sentence.numbers)])
+    return replace(answer, sources=tuple(kept.get(number, REMOVED) for number in range(1, count + 1)))

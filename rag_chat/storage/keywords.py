@@ -1,0 +1,63 @@
+"""The keyword index, in SQLite's FTS5. It changes in the same transaction as the passages, so it is never behind."""
+
+from collections.abc import Iterable, Sequence
+
+from sqlalchemy import Connection, Integer, Select, column, delete, func, insert, literal_column, select, table, text
+
+from rag_chat.core.records import Chunk
+from rag_chat.core.text import content_words, name_words, searchable
+from rag_chat.storage.database import Database
+from rag_chat.storage.schema import passages
+
+MAX_TERMS = 64
+MERGE_PAGES = 2000  # a step of purging, short enough not to keep other writers waiting
+
+index = table("keywords", column("rowid", Integer), column("label"), column("body"), column("keywords"), column("rank"))
+
+
+def entry(passage_id: int, name: str, title: str, chunk: Chunk) -> dict[str, object]:
+    label = " ".join(dict.fromkeys([name_words(name), title, *chunk.headings]))
+    return {"rowid": passage_id, "label": searchable(label), "body": searchable(chunk.text)}
+
+
+def add(connection: Connection, entries: Sequence[dict[str, object]]) -> None:
+    if entries:
+        connection.execute(insert(index), entries)
+
+
+def remove(connection: Connection, passage_ids: Select[int]) -> None:
+    connection.execute(delete(index).where(index.c.rowid.in_(passage_ids)))
+
+
+def search(
+    connection: Connection, query: str, collection_id: int, document_ids: Iterable[str] | None, limit: int
+) -> dict[int, float]:
+    """BM25 scores by passage id. Each word is quoted, so nothing in a question is FTS5 syntax."""
+    terms = list(dict.fromkeys(content_words(query)))[:MAX_TERMS]
+    if not terms:
+        return {}
+    rank = func.bm25(literal_column("keywords"))
+    statement = (
+        select(index.c.rowid, -rank)
+        # "+ 0" stops SQLite from going through the passages and running the match once for each.
+        .join_from(index, passages, passages.c.id == index.c.rowid + 0)
+        .where(index.c.keywords.match(" OR ".join(f'"{term}"' for term in terms)))
+        .where(passages.c.collection_id == collection_id)
+        .order_by(rank)
+        .limit(limit)
+    )
+    if document_ids is not None:
+        statement = statement.where(passages.c.document_id.in_(document_ids))
+    return dict(connection.execute(statement).all())
+
+
+def purge(database: Database) -> None:
+    """FTS5 keeps the words of deleted rows until the segments that hold them are merged."""
+    pages = -MERGE_PAGES  # a negative number starts a merge of all segments, and a positive one continues it
+    while True:
+        with database.write() as connection:
+            before = connection.scalar(text("SELECT total_changes()"))
+            connection.execute(insert(index), {"keywords": "merge", "rank": pages})
+            if connection.scalar(text("SELECT total_changes()")) - before < 2:  # FTS5's sign that nothing was left
+                return
+        pages = MERGE_PAGES
