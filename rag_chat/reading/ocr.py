@@ -19,7 +19,7 @@ from rag_chat.reading.pdf.spelling import clean
 
 DETECTION_PIXELS = 1_500_000  # lines are found on a copy of this size, and read from the original
 LEAST_CONFIDENCE = 0.8  # print scores above 0.9; a script that the model lacks comes out as nonsense below this
-MOSTLY = 0.85  # of a page; signatures and stamps make up the rest
+MOSTLY = 0.95  # of a page; signatures and stamps make up the rest
 SAMPLE_LINES = 3  # read both ways up, to see which is right
 LEAST_SKEW = math.radians(0.3)
 TEXT_HEIGHT = 0.75  # of the box that the detector draws round a line
@@ -57,12 +57,13 @@ def scan(picture: Image.Image, number: int, width: float) -> Scan:
     page.skew = skew if abs(skew) > LEAST_SKEW else 0
     read = 0.0
     for quad, length, (text, confidence) in zip(quads, lengths, _read([_crop(picture, q) for q in quads]), strict=True):
-        if confidence >= LEAST_CONFIDENCE and (text := clean(text)):
+        # Letters that the model lacks are skipped without lowering its confidence, and leave only their spaces.
+        if confidence >= LEAST_CONFIDENCE and text.count("  ") < 2 and (text := clean(text)):
             page.runs.append(_run(text, quad * scale, page))
             read += length
     _even_out_sizes(page)
     page.rules = _rules(picture.rotate(math.degrees(page.skew), fillcolor="white"), scale)
-    return Scan(page, read / lengths.sum())
+    return Scan(page, float(read / lengths.sum()))
 
 
 @cache
@@ -121,7 +122,7 @@ def _upside_down(picture: Image.Image, quads: Quads) -> bool:
 
 
 def _run(text: str, quad: Quads, page: Page) -> Run:
-    x, y = page.rotated(*quad.mean(axis=0).tolist(), -page.skew)
+    x, y = page.rotated(float(quad[:, 0].mean()), float(quad[:, 1].mean()), -page.skew)
     height = math.dist(quad[0], quad[3])
     size = height * TEXT_HEIGHT
     reach = max(math.dist(quad[0], quad[1]) - (height - size), size / 2) / 2

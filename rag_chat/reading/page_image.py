@@ -21,6 +21,7 @@ WIDTH = 1200
 MAX_HEIGHT = 6000
 HIGHLIGHT = (255, 226, 64, 105)
 MARGIN_BAR = (235, 170, 20, 210)
+BAR_ROOM = 0.01  # of the page's width, between the bar and the text
 LEAST_MATCH = 0.6  # of a line's characters found on the page; with fewer, the text came from OCR
 
 _pdfium = threading.Lock()  # PDFium is not thread-safe, even across documents
@@ -45,7 +46,7 @@ def render_page(
     picture = Image.blend(ImageChops.darker(picture, marked), marked, 0.4)  # ink stays dark, yet dark pages show it
     draw = ImageDraw.Draw(picture, "RGBA")
     for area in _stretches(boxes):
-        left = max(area.left * width - 12, 0)
+        left = max((area.left - BAR_ROOM) * width, 0)
         draw.rounded_rectangle((left, area.top * height, left + 4, area.bottom * height), 2, MARGIN_BAR)
     output = BytesIO()
     picture.save(output, "PNG", compress_level=1)
@@ -104,8 +105,11 @@ def _stretches(boxes: Sequence[Box]) -> list[Rect]:
     stretches: list[Rect] = []
     for box in boxes:
         area = Rect(*box[2:])
-        if stretches and area.bottom > stretches[-1].top and area.top - stretches[-1].bottom < 3 * area.height:
-            stretches[-1] = around([stretches[-1], area])
+        last = stretches[-1] if stretches else area
+        below = area.bottom > last.top and area.top - last.bottom < 3 * area.height
+        touching = area.left < last.right + BAR_ROOM and last.left < area.right + BAR_ROOM
+        if stretches and (below or touching):
+            stretches[-1] = around([last, area])
         else:
             stretches.append(area)
     return stretches

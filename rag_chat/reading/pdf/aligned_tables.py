@@ -2,22 +2,25 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 
-from rag_chat.reading.pdf.column_headers import Span, header_rows, nearest, overlapped
+from rag_chat.reading.pdf.column_headers import Span, header_rows, nearest, offset, overlapped
+from rag_chat.reading.pdf.headings import LARGER
 from rag_chat.reading.pdf.page import Line, Rect, around
-from rag_chat.reading.pdf.paragraphs import BULLET, first_word_width, whole
-from rag_chat.reading.pdf.table import MOST_HEADER_LINES, Cell, Table, heads, holds_figure, is_bold, is_figure, is_year
+from rag_chat.reading.pdf.paragraphs import BULLET, whole
+from rag_chat.reading.pdf.table import MOST_HEADER_LINES, Table, heads, is_bold, is_figure, is_year
+from rag_chat.reading.pdf.table_rows import WRAP_GAP, into_rows, rule_between
 
 # In font sizes.
 WIDEST_ROW_GAP = 2.6
-WRAP_GAP = 0.55  # between the lines of one cell
+JUMP = 0.4  # more space than any between the rows so far, which may start another table
+HEADER_GAP = 1.8  # before any rows show how far apart they are
+OUT_OF_LINE = 0.7
 NARROWEST_GAP = 1  # somewhere in a table; justified prose has gaps nearly as wide
 
-MOSTLY = 0.75
+MOSTLY_LEVEL = 0.75  # of the rows
 MOST_LABEL_LINES = 4  # in a row, with nothing beside them
 
-_UNFINISHED = re.compile(r"(?:[,/&-]|\b(?:and|of|to|for|in|from|on))$")
 _BEFORE_FIGURE = re.compile(r"[A-Z]{0,3}[$€£¥₹₩]|\(")
 _AFTER_FIGURE = re.compile(r"\)?%?\)?|\(\w\)|pts?|bps|[*†‡⁰¹²³⁴-⁹]+")
 
@@ -45,8 +48,9 @@ def _as_cells(line: Line) -> Line:
     for run in line[1:]:
         last = cells[-1]
         bullet = len(cells) == 1 and BULLET.fullmatch(last.text) and not is_figure(run.text)
-        after = _AFTER_FIGURE.fullmatch(run.text) and run.left - last.right < 2 * run.size
-        if bullet or after or _BEFORE_FIGURE.fullmatch(last.text) or run.left - last.right < 0.3 * run.size:
+        before = _BEFORE_FIGURE.fullmatch(last.text) and not _AFTER_FIGURE.fullmatch(run.text)
+        after = _AFTER_FIGURE.fullmatch(run.text) and run.left - last.right < 2 * run.size and last.text != "$"
+        if bullet or before or after or run.left - last.right < 0.3 * run.size:
             cells[-1] = whole([last, run])
         else:
             cells.append(run)
@@ -79,7 +83,9 @@ def _table_of_figures(
 
     def is_header(line: Line) -> bool:
         straddles = any(run.left < columns[0][1] - run.size and run.right > columns[1][0] for run in line)
-        return not straddles and not is_label(line) and not _has_figures(line)
+        off_centre = abs(line[0].left + line[0].right - columns[0][0] - columns[-1][1]) / 2
+        title = len(line) == 1 and len(columns) > 2 and off_centre < line[0].size and lines[start][0].text[0].isalpha()
+        return not (straddles or title or is_label(line) or _has_figures(line))
 
     def reaches(at: int) -> bool:
         return at > floor and not _apart(lines[at - 1], lines[at])
@@ -90,13 +96,16 @@ def _table_of_figures(
     top = body
     while reaches(top) and body - top < MOST_HEADER_LINES and is_header(lines[top - 1]):
         top -= 1
+    named = [line for line in lines[top:body] if len(line) == len(columns) and not is_year(line[-1].text)]
+    if len(named) > 1 and is_bold([named[0]]) and not is_bold([named[-1]]):  # rows of words under the true header
+        return None
     if top < body and lines[body - 1][0].left < columns[0][0] - 2 * lines[start][0].size:
         columns.insert(0, (lines[body - 1][0].left, min(lines[body - 1][0].right, columns[0][0] - 1)))
-    rows, headers = _rows(lines[body:stop], columns, rules), header_rows(lines[top:body], columns, rules)
+    rows, headers = into_rows(lines[body:stop], columns, rules), header_rows(lines[top:body], columns, rules)
     edges = [left for left, _ in columns]
     if heads(headers, rows, set_off=False):
         return top, stop, Table(headers, rows, edges)
-    return (start, stop, Table([], _rows(lines[start:stop], columns, rules), edges)) if top == body else None
+    return (start, stop, Table([], into_rows(lines[start:stop], columns, rules), edges)) if top == body else None
 
 
 def _table_of_words(lines: Sequence[Line], start: int, rules: Sequence[Rect]) -> tuple[int, int, Table] | None:
@@ -106,13 +115,13 @@ def _table_of_words(lines: Sequence[Line], start: int, rules: Sequence[Rect]) ->
     if len(columns) < 2 or wide < 2 or sum(line[0].text.endswith(":") for line in inside) >= wide / 2:
         return None
     shared = [line for line in inside if len(line) > 1]
-    if sum(map(_is_level, shared)) < MOSTLY * len(shared):  # panels side by side
+    if sum(map(_is_level, shared)) < MOSTLY_LEVEL * len(shared):  # panels side by side
         return None
-    rows, edges = _rows(inside, columns, rules), [left for left, _ in columns]
+    rows, edges = into_rows(inside, columns, rules), [left for left, _ in columns]
     count = 1
     while count < min(len(rows) - 1, 3) and is_bold(rows[count]) and is_bold(rows[0]) and not rows[count - 1][0]:
         count += 1
-    ruled = [_rule_between(around(sum(a, [])), around(sum(b, [])), rules) for a, b in pairwise(rows[: count + 1])]
+    ruled = [rule_between(around([*chain(*a)]), around([*chain(*b)]), rules) for a, b in pairwise(rows[: count + 1])]
     if heads(rows[:count], rows[count:], set_off=any(ruled)):
         return start, stop, Table(rows[:count], rows[count:], edges)
     return start, stop, Table([], rows, edges)
@@ -120,38 +129,54 @@ def _table_of_words(lines: Sequence[Line], start: int, rules: Sequence[Rect]) ->
 
 def _body(lines: Sequence[Line], start: int, figures: bool) -> tuple[int, list[Span]]:
     """Where the rows from `start` end, and the columns that they share."""
-    columns = _widened([], lines[start])
-    stop = start + 1
+    first = lines[start]
+    columns = _widened([], first)
+    stop, widest = start + 1, 0.0
     for at in range(start + 1, len(lines)):
         line = lines[at]
-        if _apart(lines[at - 1], line) or line[0].size > 1.15 * lines[start][0].size:
-            break
-        label = len(line) == 1 and line[0].left < columns[0][1]
-        if at - stop >= MOST_LABEL_LINES:
+        if _apart(lines[at - 1], line) or line[0].size > LARGER * first[0].size or at - stop >= MOST_LABEL_LINES:
             break
         if any(len(overlapped(run, columns)) > 1 for run in line):
             if figures and len(line) == 1 and line[0].right < columns[-1][0]:  # a long label, or a note under a row
                 continue
             break
-        if not label and _starts_another(line, lines[start], columns, figures, after_label=at > stop):
+        gap = _gap(lines[at - 1], line)
+        jumps = at > start + 1 and gap > widest + JUMP
+        if len(line) == 1 and line[0].left < columns[0][1]:  # a label, which counts only if more rows follow
+            if not (at == stop and line[0].text[0].islower() and gap < WRAP_GAP):
+                continue
+        elif (figures and _heads_more_figures(line, first, set_apart=jumps or at > stop)) or (
+            not figures
+            and ((jumps if at > start + 2 else gap > HEADER_GAP) or not _fits(line, lines[start:stop], columns))
+        ):
             break
-        if label and not (at == stop and line[0].text[0].islower() and _close(lines[at - 1], line)):
-            continue
         widened = _widened(columns, line)
         if len(widened) < len(columns):
             break
-        columns, stop = widened, at + 1
+        columns, stop, widest = widened, at + 1, max(widest, gap)
     return stop, columns
 
 
-def _starts_another(line: Line, first: Line, columns: Sequence[Span], figures: bool, after_label: bool) -> bool:
+def _heads_more_figures(line: Line, first: Line, set_apart: bool) -> bool:
     """Whether the line is the header of a new table, to whose rows the present headers would not apply."""
     if _has_figures(line):
         return False
-    if not figures:
-        return after_label and len(line) > 1 and sum(not overlapped(run, columns) for run in line) > 0
-    under_figures = [column for column, run in zip(_widened([], first), first, strict=False) if is_figure(run.text)]
-    return any(overlapped(run, under_figures) for run in line) or (len(line) == 1 and is_year(line[0].text))
+    dated = any(is_year(run.text) for run in line)
+    over_figures = any(overlapped(run, [(a.left, a.right) for a in first if is_figure(a.text)]) for run in line)
+    unlabelled = line[0].left > first[0].right
+    return (dated and len(line) == 1) or (over_figures and (set_apart or dated or unlabelled or line[-1].bold))
+
+
+def _fits(line: Line, above: Sequence[Line], columns: Sequence[Span]) -> bool:
+    """Whether a line of words is one more row: a cell to a column, each in line with one above, and no new header."""
+    places = [nearest(run, columns) for run in line]
+    if len(set(places)) < len(line) or (len(above) > 1 and is_bold([line]) and not is_bold([above[-1]])):
+        return False
+    for run, place in zip(line, places, strict=True):
+        others = [other for row in above[1:][-MOST_HEADER_LINES:] for other in row if nearest(other, columns) == place]
+        if place and others and min(offset(run, other) for other in others) > OUT_OF_LINE * run.size:
+            return False
+    return True
 
 
 def _widened(columns: Sequence[Span], line: Line) -> list[Span]:
@@ -162,58 +187,6 @@ def _widened(columns: Sequence[Span], line: Line) -> list[Span]:
         else:
             merged.append((left, right))
     return merged
-
-
-def _rows(lines: Sequence[Line], columns: Sequence[Span], rules: Sequence[Rect]) -> list[list[Cell]]:
-    """The lines as rows, with the lines of wrapped cells brought together."""
-    gaps = [0, *(below[0].top - above[0].bottom for above, below in pairwise(lines))]
-    spacing = sorted(gaps)[len(gaps) * 7 // 8]
-    rows: list[list[Cell]] = []
-    for index, line in enumerate(lines):
-        row: list[Cell] = [[] for _ in columns]
-        spanned = overlapped(line[0], columns)
-        if len(line) == 1 and len(spanned) > 1 and spanned[0]:
-            rows.append([line if at in spanned else [] for at in range(len(columns))])
-            continue
-        for run in line:
-            row[0 if len(line) == 1 and 0 in spanned else nearest(run, columns)].append(run)
-        gap = gaps[index] / line[0].size
-        tighter = spacing - gaps[index] > 0.25 * line[0].size
-        wraps = rows and gap < WRAP_GAP and _goes_on(rows[-1], row, gap < -0.3, tighter, columns[1][0])
-        if wraps and not _rule_between(around(lines[index - 1]), around(line), rules):
-            rows[-1] = [above + below for above, below in zip(rows[-1], row, strict=True)]
-        else:
-            rows.append(row)
-    return rows
-
-
-def _goes_on(row: Sequence[Cell], line: Sequence[Cell], overlaps: bool, tighter: bool, margin: float) -> bool:
-    """Whether the line is more of the row above. `tighter` is than rows are spaced; labels wrap at `margin`."""
-    if any(map(holds_figure, row[1:])) and any(map(holds_figure, line[1:])):
-        return False
-    if any(a is b for a, b in pairwise(row)):  # a note across columns
-        return False
-    if overlaps:
-        return True
-    if row[0] and not any(row[1:]):  # a label, which heads a group or is too long for one line
-        label = row[0][-1]
-        if not line[0]:
-            return not label.text.endswith(":")
-        rest = line[0][0]
-        full = label.right + first_word_width(rest) > margin and label.bold == rest.bold
-        return bool(full or rest.text[0].islower() or _UNFINISHED.search(label.text)) and label.text[-1] != ":"
-    if any(map(holds_figure, line[1:])):
-        return False
-    if not line[0]:
-        return tighter or not all(line[1:]) or any(cell[0].text[0].islower() for cell in line if cell)
-    return (line[0][0].text[0].islower() and (tighter or not all(line))) or (
-        tighter and any(line[1:]) and not all(line)
-    )
-
-
-def _rule_between(above: Rect, below: Rect, rules: Sequence[Rect]) -> bool:
-    low, high = above.bottom - 3, below.top + 3
-    return any(low < rule.top < high and rule.left < below.left + 3 < rule.right for rule in rules)
 
 
 def _is_level(line: Line) -> bool:
@@ -232,8 +205,8 @@ def _is_prose(line: Line, row: Line) -> bool:
 
 
 def _apart(above: Line, below: Line) -> bool:
-    return below[0].top - above[0].bottom > WIDEST_ROW_GAP * below[0].size
+    return _gap(above, below) > WIDEST_ROW_GAP
 
 
-def _close(above: Line, below: Line) -> bool:
-    return below[0].top - above[0].bottom < WRAP_GAP * below[0].size
+def _gap(above: Line, below: Line) -> float:
+    return (below[0].top - above[0].bottom) / below[0].size

@@ -65,7 +65,7 @@ class Characters:
     def turns(self, indices: Sequence[int]) -> NDArray[np.int64]:
         """The clockwise quarter turns of the sheet that stand each character upright."""
         angles = np.fromiter(map(raw.FPDFText_GetCharAngle, repeat(self.handle), indices), float, len(indices))
-        return np.rint(-np.nan_to_num(angles) / (np.pi / 2)).astype(np.int64) % 4
+        return np.asarray(np.rint(-np.nan_to_num(angles) / (np.pi / 2)) % 4, np.int64)
 
     def size(self, index: int) -> float:
         matrix = raw.FS_MATRIX()

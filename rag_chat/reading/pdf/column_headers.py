@@ -1,11 +1,15 @@
 """Which columns each header of a borderless table stands over."""
 
+import re
 from collections.abc import Sequence
 
 from rag_chat.reading.pdf.page import Line, Rect, Run
 from rag_chat.reading.pdf.table import Cell, is_year
 
 OFF_CENTRE = 2  # font sizes by which a header may miss the middle of the columns that it spans
+
+_UNITS = re.compile(r"\(.*\b(?:thousands|[mb]illions)\b.*\)", re.IGNORECASE)
+_DAY = re.compile(r"\w+\.? \d\d?,")
 
 Span = tuple[float, float]  # left and right
 
@@ -19,17 +23,20 @@ def header_rows(lines: Sequence[Line], columns: Sequence[Span], rules: Sequence[
     rows: list[list[Cell]] = []
     for line in reversed(lines):
         lowest = [next((cell[0].text for cell in column if cell), "") for column in zip(*rows, strict=True)]
-        if rows and len(line) == 1 and line[0].text.startswith("("):  # "(in millions)" under the headers
-            lowest = []
         row: list[Cell] = [[] for _ in columns]
+        if len(line) == 1 and _UNITS.fullmatch(line[0].text):  # for the whole table, wherever it is printed
+            rows.append([line, *row[1:]])
+            continue
         for run, spanned in zip(line, _spans(line, columns, rules, lowest[1:]), strict=True):
-            for at in _wrapped_into(run, rows, columns, rules) or spanned:
+            for at in _wrapped_into(run, rows, columns, rules, only=len(line) == 1) or spanned:
                 row[at].append(run)
         rows.append(row)
     return rows[::-1]
 
 
-def _wrapped_into(run: Run, below: Sequence[list[Cell]], columns: Sequence[Span], rules: Sequence[Rect]) -> list[int]:
+def _wrapped_into(
+    run: Run, below: Sequence[list[Cell]], columns: Sequence[Span], rules: Sequence[Rect], only: bool
+) -> list[int]:
     """The columns of the header that this is an earlier line of, if it is: close above, and in line with it."""
     under = [
         (at, other)
@@ -38,13 +45,14 @@ def _wrapped_into(run: Run, below: Sequence[list[Cell]], columns: Sequence[Span]
         for other in cell
         if other.top - run.bottom < run.size / 2 and other.left < run.right and run.left < other.right
     ]
-    if len({other for _, other in under}) != 1 or _underlined(run, columns, rules) or is_year(run.text):
+    if len({other for _, other in under}) != 1 or _underlined(run, columns, rules):
         return []
     other = under[0][1]
-    left, right = run.left - other.left, run.right - other.right
-    in_line = min(abs(left), abs(right), abs(left + right) / 2) < run.size / 2
+    in_line = offset(run, other) < run.size / 2
     alone = set(overlapped(run, columns)) <= {at for at, _ in under}
-    return [at for at, _ in under] if in_line and alone and not is_year(other.text) else []
+    # Over a year, only a day or another year is the same header; anything else heads several years.
+    dated = is_year(run.text) or (is_year(other.text) and bool(_DAY.fullmatch(run.text)) and not only)
+    return [at for at, _ in under] if in_line and alone and dated == is_year(other.text) else []
 
 
 def _spans(line: Line, columns: Sequence[Span], rules: Sequence[Rect], below: Sequence[str]) -> list[list[int]]:
@@ -79,13 +87,23 @@ def _shared(run: Run, column: Span) -> float:
 
 
 def _underlined(run: Run, columns: Sequence[Span], rules: Sequence[Rect]) -> list[int]:
+    """The columns over which the header's own rule runs: one just under it, with it at the middle or at an end."""
     for rule in rules:
+        under = run.middle < rule.top < run.bottom + run.size * 0.7
         if (
-            run.middle < rule.top < run.bottom + 0.7 * run.size
-            and rule.left - 3 < run.left < run.right < rule.right + 3
+            under
+            and rule.left - 3 < run.left
+            and run.right < rule.right + 3
+            and offset(run, rule) < OFF_CENTRE * run.size
         ):
             return overlapped(rule, columns)
     return []
+
+
+def offset(run: Run, other: Run | Rect) -> float:
+    """How far the two are from sharing a left edge, a right edge or a middle."""
+    left, right = run.left - other.left, run.right - other.right
+    return min(abs(left), abs(right), abs(left + right) / 2)
 
 
 def _equal_share(place: int, count: int, below: Sequence[str]) -> list[int]:

@@ -1,7 +1,7 @@
 """Reading order: a page cut into columns, without cutting its tables."""
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby, pairwise
+from itertools import accumulate, groupby, pairwise
 
 from rag_chat.reading.pdf.page import Line, Run, into_lines
 from rag_chat.reading.pdf.right_to_left import reads_leftwards
@@ -10,9 +10,10 @@ from rag_chat.reading.pdf.table import is_figure
 # In font sizes.
 NARROWEST_GUTTER = 0.6
 NARROWEST_COLUMN = 9
+SECTION_GAP = 0.7
 BAND_GAP = 2  # white across the whole page, which may separate one layout from another
 
-FEWEST_PROSE_LINES = 4
+FEWEST_PROSE_LINES = 3
 MOST_CROSSINGS = 6  # layout programs write the frames of a page in any order, but a table crosses in every row
 LINES_A_CROSSING = 5
 LONGEST_PANEL = 8  # more short lines than in an address, all level with their neighbours, are a table
@@ -22,11 +23,9 @@ DEEPEST = 12
 def into_columns(runs: Sequence[Run], depth: int = 0) -> list[list[Line]]:
     """The parts of the page in reading order, each as lines from the top."""
     lines = into_lines(runs)
-    splits = (
-        (stretch, gutter)
-        for gutter in (_gutters(lines) if depth < DEEPEST else ())
-        for stretch in _stretches(lines, gutter)
-    )
+    gutters = list(_gutters(lines)) if depth < DEEPEST else []
+    sections = _sections(lines) if gutters else []
+    splits = ((stretch, gutter) for gutter in gutters for stretch in _stretches(lines, sections, gutter))
     stretch, gutter = max(splits, key=lambda split: len(split[0]), default=(range(0), 0.0))
     if not stretch:
         return [lines] if lines else []
@@ -34,6 +33,17 @@ def into_columns(runs: Sequence[Run], depth: int = 0) -> list[list[Line]]:
     sides = [right, left] if reads_leftwards(_flat(left + right)) else [left, right]
     parts = [lines[: stretch.start], *sides, lines[stretch.stop :]]
     return [column for part in parts for column in into_columns(_flat(part), depth + 1)]
+
+
+def _sections(lines: Sequence[Line]) -> list[int]:
+    """A number for each line, which rises at a gap where all above was written before all below."""
+    latest = list(accumulate((max(run.order for run in line) for line in lines), max))
+    earliest = list(accumulate((min(run.order for run in line) for line in reversed(lines)), min))[::-1]
+    starts = (
+        latest[at - 1] < earliest[at] and _far_apart(lines[at - 1], lines[at], SECTION_GAP)
+        for at in range(1, len(lines))
+    )
+    return list(accumulate(starts, initial=0))
 
 
 def _gutters(lines: Sequence[Line]) -> Iterator[float]:
@@ -49,10 +59,10 @@ def _gutters(lines: Sequence[Line]) -> Iterator[float]:
             yield last
 
 
-def _stretches(lines: Sequence[Line], gutter: float) -> Iterator[range]:
+def _stretches(lines: Sequence[Line], sections: Sequence[int], gutter: float) -> Iterator[range]:
     """The ranges of lines that are two columns, one on each side of the gutter."""
     crossed = [any(run.left < gutter < run.right for run in line) for line in lines]
-    for blocked, group in groupby(range(len(lines)), key=crossed.__getitem__):
+    for (blocked, _), group in groupby(range(len(lines)), key=lambda at: (crossed[at], sections[at])):
         indices = list(group)
         if blocked or len(indices) < 2:
             continue
@@ -132,8 +142,8 @@ def _leads_into(line: Line, below: Line, gutter: float) -> bool:
     )
 
 
-def _far_apart(above: Line, below: Line) -> bool:
-    return below[0].top - max(run.bottom for run in above) > BAND_GAP * min(above[0].size, below[0].size)
+def _far_apart(above: Line, below: Line, gap: float = BAND_GAP) -> bool:
+    return below[0].top - max(run.bottom for run in above) > gap * min(above[0].size, below[0].size)
 
 
 def _sides(lines: Sequence[Line], gutter: float) -> tuple[list[Line], list[Line]]:

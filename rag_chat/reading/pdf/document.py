@@ -11,8 +11,8 @@ MAX_PAGES = 10_000  # the longest manuals and filings have a few thousand
 
 # What programs put in the title field when the author gave none.
 _NO_TITLE = re.compile(
-    r"^\(?(untitled|unspecified|unknown|no title|title|none|anonymous|print|layout|document|dokument|slide|folie|book|sheet"
-    r"|(powerpoint )?presentation|sans titre|unbenannt|scan(ned)?)( document| image)?[\W\d]*$"
+    r"^\(?(untitled|unspecified|unknown|no title|title|none|anonymous|print|layout|document|dokument|slide|folie"
+    r"|book|sheet|(powerpoint )?presentation|sans titre|unbenannt|scan(ned)?)( document| image)?[\W\d]*$"
     r"|^microsoft (word|powerpoint|excel)|\.[a-z]{2,4}x?$|^[\W\d_]*$|^\S*[_\\/\d]\S*$",
     re.IGNORECASE,
 )

@@ -9,7 +9,7 @@ from rag_chat.core.errors import UnreadableFileError
 class Gap(Enum):
     DAMAGED = "Nothing was read from {}: the file is damaged there. Download or export it again."
     NO_TEXT = "No text was found on {}, only pictures or drawings."
-    ILLEGIBLE = "Some or all of the text on {} could not be read. It may be blurred, handwritten, or in a script that OCR lacks."
+    ILLEGIBLE = "Some or all of the text on {} could not be read. It may be blurred, or in a script that OCR lacks."
     PICTURES_LEFT = "The text on {} was read, but not the text inside pictures there, as the file has so many."
 
 

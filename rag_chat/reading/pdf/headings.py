@@ -46,7 +46,7 @@ class Headings:
         return Mark((round(size), text.isupper(), -numbering[1].count(".") if numbering else 0), bookmark)
 
     def _stands_out(self, text: str, lines: Sequence[Run], size: float) -> bool:
-        sentence = text.endswith(".") and len(text.split()) > 7
+        sentence = text.endswith((".", ":")) and len(text.split()) > 7
         if (
             sentence
             or _NOT_A_HEADING.search(text)

@@ -13,7 +13,7 @@ from rag_chat.reading.pdf.page import Line, Page, Run, around
 from rag_chat.reading.pdf.paragraphs import Paragraph, continues, into_paragraphs
 from rag_chat.reading.pdf.ruled_tables import ruled_tables
 from rag_chat.reading.pdf.spelling import Speller
-from rag_chat.reading.pdf.table import Table, is_bold
+from rag_chat.reading.pdf.table import Table, is_bold, is_numeric
 from rag_chat.reading.pdf.writing import Writer
 
 SAME_COLUMN = 2.5  # font sizes; a column of figures starts where its longest one does
@@ -30,6 +30,7 @@ def lay_out(pages: Sequence[Page], outline: Mapping[int, Mapping[str, int]]) -> 
     for page in pages:
         writer = Writer(page, speller)
         parts = _parts(page, last)
+        blocks += (writer.paragraph([(run, False)]) for run in page.heads)
         for part in parts:
             if isinstance(part, Table):
                 blocks += writer.table(part)
@@ -95,4 +96,8 @@ def _carries_on(before: Table, table: Table) -> bool:
     size = next(run.size for cell in table.rows[0] for run in cell)
     if any(abs(a - b) > SAME_COLUMN * size for a, b in zip(before.edges, table.edges, strict=True)):
         return False
-    return not table.headers or (is_bold(before.headers[-1]) and not any(map(is_bold, table.headers)))
+    if not table.headers:
+        return True
+    first = table.headers[-1]
+    repeated = [run.text for cell in first for run in cell] == [run.text for cell in before.headers[-1] for run in cell]
+    return not (repeated or is_bold(first) or any(map(is_numeric, zip(*table.rows, strict=True))))

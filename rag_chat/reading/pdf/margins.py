@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from rag_chat.reading.pdf.headings import LARGER, body_size
 from rag_chat.reading.pdf.page import Line, Page, into_lines
+from rag_chat.reading.pdf.paragraphs import whole
 
 MARGIN = 0.15  # of the page's height
 MOST_LINES = 4
@@ -19,37 +20,35 @@ _BARE_NUMBER = re.compile(
     r"\W*(?:(?:page|seite|página|p\.) ?)?(\d{1,4})(?: ?(?:of|/|von|de|sur) ?\d+)?\W*", re.IGNORECASE
 )
 _ROMAN = re.compile(r"[ivx]{1,5}")
-_NUMBER = re.compile(r"(?<![\d.,/:$€£])\d{1,4}(?![\d,/:%]|\.\d)")
+_NUMBER = re.compile(r"(?<![\d.,/:$€£])\d{1,4}(?![\d,:%]|\.\d|/\d+/)")
 
 
 def drop_margins(pages: Sequence[Page]) -> None:
-    """Remove page numbers, and lines that repeat the margin of a page just before. The first of them stays."""
+    """Remove page numbers and running lines. The first of each running line is kept, outside the page's layout."""
     margins = [list(_margin_lines(page)) for page in pages]
     offsets = Counter(offset for page, lines in zip(pages, margins, strict=True) for offset in _offsets(page, lines))
     largest = body_size(pages) * LARGER
-    seen: dict[str, tuple[int, float]] = {}
+    seen: dict[str, tuple[Page, Line]] = {}
+    dropped: set[int] = set()
     for page, lines in zip(pages, margins, strict=True):
-        dropped = []
         for line in lines:
             text = _text(line)
             if bare := _BARE_NUMBER.fullmatch(text):
                 offset = int(bare[1]) - page.number
-                dropped += line if offset == 0 or offsets[offset] > 1 else []
-                continue
-            if _ROMAN.fullmatch(text):
-                dropped += line
-                continue
+                dropped.update(map(id, line if offset == 0 or offsets[offset] > 1 else ()))
+            elif _ROMAN.fullmatch(text):
+                dropped.update(map(id, line))
             # Many cells are a table's header, and large type is a heading: each page needs its own.
-            if len(line) > 3 or (len(line) == 3 and not _NUMBER.search(text)) or line[0].size > largest:
-                continue
-            keys = list(_keys(text, page.number))
-            before = [seen[key] for key in keys if key in seen]
-            if any(0 < page.number - number <= MEMORY and abs(top - line[0].top) < DRIFT for number, top in before):
-                dropped += line
-            seen.update(dict.fromkeys(keys, (page.number, line[0].top)))
-        if dropped:
-            gone = set(map(id, dropped))
-            page.runs = [run for run in page.runs if id(run) not in gone]
+            elif len(line) <= 2 + bool(_NUMBER.search(text)) and line[0].size <= largest:
+                keys = list(_keys(text, page.number))
+                for other, same in (seen[key] for key in keys if key in seen):
+                    if 0 < page.number - other.number <= MEMORY and abs(same[0].top - line[0].top) < DRIFT:
+                        if id(same[0]) not in dropped:
+                            (other.heads if same[0].top < other.height / 2 else other.remarks).append(whole(same))
+                        dropped.update(map(id, same + line))
+                seen.update(dict.fromkeys(keys, (page, line)))
+    for page in pages:
+        page.runs = [run for run in page.runs if id(run) not in dropped]
 
 
 def _margin_lines(page: Page) -> Iterator[Line]:

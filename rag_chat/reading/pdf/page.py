@@ -71,7 +71,8 @@ class Page:
     bands: list[Rect] = field(default_factory=list)  # the tops and bottoms of shaded areas
     pictures: list[Rect] = field(default_factory=list)
     unmapped: list[Rect] = field(default_factory=list)  # text whose font does not say which letters it draws
-    remarks: list[Run] = field(default_factory=list)  # comments and form values, which stand outside the layout
+    heads: list[Run] = field(default_factory=list)  # running heads, which stand outside the layout, before it
+    remarks: list[Run] = field(default_factory=list)  # running feet, comments and form values, which come after
     skew: float = 0  # radians by which a crooked scan was straightened
 
     def rotated(self, x: float, y: float, angle: float) -> tuple[float, float]:

@@ -89,9 +89,9 @@ def _wraps(above: Run, below: Run, margins: Rect, in_prose: bool) -> bool:
     size = above.size
     if abs(size - below.size) > SIZE_CHANGE * size:
         return False
-    if continues(above, below) and not _LABEL.match(below.text) and above.text[-1] != ";":
-        if above.text[-1] == "-" or (above.width > margins.width / 2 and above.text.count(" ") > 1):
-            return True
+    long = above.text[-1] == "-" or (above.width > margins.width / 2 and above.text.count(" ") > 1)
+    if long and continues(above, below) and not _LABEL.match(below.text) and above.text[-1] != ";":
+        return True
     ended = _SENTENCE_END.search(above.text)
     if (above.bold != below.bold and not in_prose) or above.width < NARROWEST_PROSE * size:
         return False

@@ -15,7 +15,7 @@ MAX_SIDE = 16_000
 def picture_of(
     page: pdfium.PdfPage, scale: float, turns: int = 0, part: Rect | None = None, annotated: bool = False
 ) -> Image.Image:
-    """The page as displayed and then given clockwise quarter turns, or a part of that, at up to `scale` pixels a point."""
+    """The displayed page, given clockwise quarter turns, or a part of that, at up to `scale` pixels a point."""
     width, height = turned_size(turns, *page.get_size())
     scale = min(scale, math.sqrt(MAX_PIXELS / (width * height)), MAX_SIDE / max(width, height))
     crop = (part.left, max(height - part.bottom, 0), max(width - part.right, 0), part.top) if part else (0, 0, 0, 0)

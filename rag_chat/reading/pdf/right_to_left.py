@@ -9,9 +9,9 @@ from rag_chat.reading.pdf.page import Run
 _LETTERS = "\u0590-\u065f\u066e-\u06ef\u06fa-\u08ff\ufb1d-\ufdff\ufe70-\ufefc"  # without the Arabic digits
 RIGHT_TO_LEFT = re.compile(f"[{_LETTERS}]")
 _LEFT_TO_RIGHT = re.compile(f"[^\\W\\d_{_LETTERS}]")
-# Over the classes R, L, N (digit), "." (within numbers), "%" and " " (any other): what keeps its drawn order.
-_LEFT_ISLAND = re.compile(r"L(?:[LN.% ]*[LN])?|%?N(?:\.?N)*%?")
-_RIGHT_ISLAND = re.compile(r"R(?:[RN.% ]*R)?")
+# Over the classes R, L, N (digit), "." (within numbers), "%", "$" and " " (any other): what keeps its drawn order.
+_LEFT_ISLAND = re.compile(r"L(?:[LN.%$ ]*[LN])?|\$?N(?:\.?N)*%?")
+_RIGHT_ISLAND = re.compile(r"R(?:[RN.%$ ]*R)?")
 SPACE = 0.12  # in font sizes: joined letters touch, and a space is about 0.25
 
 
@@ -36,7 +36,7 @@ def logical_order(text: str, edges: Sequence[Sequence[float]], size: float) -> s
         reached = max(reached, right) if drawn else right
         drawn.append(letters)
     if _mostly_right_to_left(text):
-        return "".join(_leftwards(drawn))
+        return _brackets_mended("".join(_leftwards(drawn)))
     for island in _RIGHT_ISLAND.finditer(_classes(drawn)):
         drawn[island.start() : island.end()] = _leftwards(drawn[island.start() : island.end()])
     return "".join(drawn)
@@ -48,6 +48,13 @@ def _leftwards(drawn: list[str]) -> list[str]:
     return drawn[::-1]
 
 
+def _brackets_mended(line: str) -> str:
+    """Some fonts name a mirrored bracket by its shape and others by its meaning, so go by where it stands."""
+    backwards = len(re.findall(r"(?<!\S)[)\]]|[(\[](?![^\s.,،])", line))
+    forwards = len(re.findall(r"(?<!\S)[(\[]|[)\]](?![^\s.,،])", line))
+    return line.translate(str.maketrans("()[]", ")(][")) if backwards > forwards else line
+
+
 def _classes(drawn: Sequence[str]) -> str:
     return "".join(map(_class, drawn))
 
@@ -57,7 +64,7 @@ def _class(glyph: str) -> str:
         return "R"
     if glyph[0].isalnum():
         return "N" if glyph[0].isdigit() else "L"
-    return "." if glyph in ".,:/-٫٬" else "%" if glyph in "%٪$€₪" else " "
+    return "." if glyph in ".,:/-٫٬" else "%" if glyph in "%٪" else "$" if glyph in "$€£₪" else " "
 
 
 def _mostly_right_to_left(text: str) -> bool:

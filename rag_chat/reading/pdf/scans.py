@@ -15,6 +15,9 @@ from rag_chat.reading.pdf.picture import picture_of
 
 SCALE = 200 / 72  # 200 dpi
 GLANCE = 1  # pixels a point, to see whether there is anything like text
+FAINT, SHARP = 15, 40  # steps in brightness, out of 255, from one pixel to the next
+FEWEST_STROKES = 8  # in a line across a word; a page with only a rule or a frame has fewer
+TEXT_STROKES = 20  # in a line across a few words
 FEW_CHARACTERS = 200  # a scan may carry a stamp or a page number as text
 SCAN = 0.5  # of the page, covered by pictures
 SMALLEST_PICTURE = 0.025  # of the page; logos and icons are smaller
@@ -38,8 +41,8 @@ class Scanner:
             printed_so = sum(word in text for word in words) > len(words) / 2  # codes or formulae
             return page if printed_so else self._accepted(scan)
         if not text:
-            darkest, lightest = picture_of(source, GLANCE).convert("L").getextrema()
-            return page if darkest == lightest else self._accepted(_scan(source, page))
+            blank = _strokes(picture_of(source, GLANCE), FAINT) < FEWEST_STROKES
+            return page if blank else self._accepted(_scan(source, page))
         if len(text) < FEW_CHARACTERS and sum(pictures.values()) > SCAN:
             if not _looks_like_text(picture_of(source, GLANCE)):
                 return page
@@ -128,11 +131,16 @@ def _clipped(area: Rect, page: Page) -> Rect:
 
 
 def _looks_like_text(picture: Image.Image) -> bool:
-    """Print is sharp marks on a plain ground; a photograph has no plain ground, and a blank no marks."""
-    grey = np.asarray(picture.convert("L"), np.int16)
-    if min(grey.shape) < 8:
+    """Print is sharp marks on a ground of a few flat shades, which a photograph lacks."""
+    if _strokes(picture, SHARP) < TEXT_STROKES:
         return False
-    across, down = np.abs(np.diff(grey, axis=1)), np.abs(np.diff(grey, axis=0))
-    shades = np.sort(np.bincount(grey.ravel() // 16))[::-1]
-    plain = shades[:3].sum() > 0.7 * grey.size and (across < 6).mean() > 0.5
-    return bool(plain and max((across > 40).sum(axis=1).max(), (down > 40).sum(axis=0).max()) >= 20)
+    grey = np.asarray(picture.convert("L"), np.int16)
+    commonest = np.sort(np.bincount(grey.ravel() // 16))[-3:].sum() / grey.size
+    flat = (np.abs(np.diff(grey)) < FAINT / 2).sum() / grey.size
+    return bool(commonest > 0.7 and flat > 0.5)
+
+
+def _strokes(picture: Image.Image, step: int) -> int:
+    """The most steps in brightness that any row or column of pixels meets."""
+    grey = np.asarray(picture.convert("L"), np.int16)
+    return max(int((np.abs(np.diff(lines)) > step).sum(axis=1).max()) for lines in (grey, grey.T))

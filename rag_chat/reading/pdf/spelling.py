@@ -27,7 +27,7 @@ def clean(text: str) -> str:
     text = _LOOSE_ACCENT.sub(lambda found: found[2].replace("ı", "i") + _ACCENTS[found[1]], text)
     text = _LOST_LETTERS.sub("\ufffd", re.sub("[\t\r\n]", " ", text)).translate(_TICK_BOXES)
     text = _SYMBOL_BULLET.sub("•", _UNPRINTED.sub("", " ".join(text.split())))
-    return unicodedata.normalize("NFC", text).strip()
+    return unicodedata.normalize("NFC", re.sub("^•(?=\\S)", "• ", text)).strip()
 
 
 class Speller:

@@ -43,6 +43,10 @@ def holds_figure(cell: Cell) -> bool:
     return any(is_figure(run.text) for run in cell)
 
 
+def is_numeric(column: Sequence[Cell]) -> bool:
+    return sum(map(holds_figure, column)) > sum(map(bool, column)) / 2
+
+
 def is_bold(row: Sequence[Cell]) -> bool:
     return (
         any(row)
@@ -65,6 +69,9 @@ def heads(headers: Sequence[Sequence[Cell]], rows: Sequence[Sequence[Cell]], set
         return False  # a bold first row or total
     if is_bold(names[1:]) and sum(is_bold(row[1:]) for row in rows) <= len(rows) / 2:
         return True
+    for name, column in zip(names, zip(*rows, strict=True), strict=True):
+        if len(name) == 1 and any(len(cell) == 1 and cell[0].text == name[0].text for cell in column):
+            return False  # a value like the others
     if any(map(holds_figure, names)) or any(name[-1].text.endswith(":") for name in names if name):
         return False
     if any(sum(len(run.text) for run in name) > LONGEST_HEADER for name in names):
@@ -74,5 +81,5 @@ def heads(headers: Sequence[Sequence[Cell]], rows: Sequence[Sequence[Cell]], set
             any(is_year(run.text) for run in names[1]) and all(holds_figure(row[1]) for row in rows if row[1])
         )
     labelled = names[0] and names[0][0].bold and not is_bold(names[1:])  # bold labels, each with its value
-    numeric = any(sum(map(holds_figure, column)) > sum(map(bool, column)) / 2 for column in zip(*rows, strict=True))
+    numeric = any(map(is_numeric, zip(*rows, strict=True)))
     return not labelled and (numeric or set_off)

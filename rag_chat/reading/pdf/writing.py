@@ -1,7 +1,7 @@
 """Paragraphs and tables written out as blocks, with the place of each piece of their text."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from rag_chat.core.blocks import Block, Box
 from rag_chat.reading.pdf.page import Page, Rect, Run, into_lines
@@ -30,34 +30,28 @@ class Writer:
         return Block(text, page=self._page.number, boxes=tuple(boxes))
 
     def table(self, table: Table) -> Iterator[Block]:
-        leftwards = reads_leftwards(run for row in table.rows for cell in row for run in cell)
-        step = -1 if leftwards else 1
-        names = [self._name(column) for column in zip(*table.headers, strict=True)][::step]
+        step = -1 if reads_leftwards(run for row in table.rows for cell in row for run in cell) else 1
+        titles = [self._title(column) for column in zip(*table.headers, strict=True)][::step]
+        names, unused = [title.text for title in titles], dict(enumerate(titles))
         group: Run | None = None
         for row in table.rows:
+            first = row[::step][0]
             cells = [self._cell(cell) for cell in row[::step]]
-            filled = [id(cell) for cell in row if cell]
-            if len(set(filled)) == 1 and (row[::step][0] or len(filled) > 1):
-                label = next(cell for cell in cells if cell.text)
-                group = row[0][0]._replace(text=label.text.rstrip(":")) if row[0] and not table.ruled else None
-                yield self._row([], [label])
-                continue
-            if group and row[0] and row[0][0].left < group.left + GROUP_INDENT * group.size:
-                group = None
-            if names:
-                yield self._row(names, cells, f"{group.text} – " if group and row[0] else "")
-                continue
-            cells = [cell for cell, before in zip(cells, [None, *cells], strict=False) if cell.text and cell != before]
-            if len(cells) == 2 and table.ruled:
-                yield self._row([cells[0].text], cells[1:], label=cells[0])
-            elif cells:
-                yield self._row([], cells)
-        used = {name for name, column in zip(names[::step], zip(*table.rows, strict=True), strict=False) if any(column)}
-        if unused := [
-            self._name(column) for column in zip(*table.headers, strict=True) if self._name(column) not in used
-        ]:
-            if text := row_text([], unused):
-                yield Block(text, "row", page=self._page.number)
+            distinct = [cell for cell, _ in groupby(cells) if cell.text]
+            if len(distinct) == 1 and (first or sum(map(bool, row)) > 1):  # a label or a note, under no header
+                group = first[0]._replace(text=distinct[0].text.rstrip(":")) if first and not table.ruled else None
+                yield self._row([], distinct)
+            elif names:
+                if group and first and first[0].left < group.left + GROUP_INDENT * group.size:
+                    group = None
+                unused = {column: title for column, title in unused.items() if not cells[column].text}
+                yield self._row(names, cells, f"{group.text} – " if group and first else "")
+            elif len(distinct) == 2 and table.ruled:
+                yield self._row([distinct[0].text], distinct[1:], label=distinct[0])
+            elif distinct:
+                yield self._row([], distinct)
+        if empty_columns := [title for title in unused.values() if title.text]:
+            yield self._row([], empty_columns)
 
     def _row(self, names: Sequence[str], cells: Sequence[Block], group: str = "", label: Block | None = None) -> Block:
         values = [group + cells[0].text, *(cell.text for cell in cells[1:])]
@@ -70,8 +64,8 @@ class Writer:
     def _cell(self, cell: Cell) -> Block:
         return self.paragraph([(whole(line), True) for line in into_lines(cell)])
 
-    def _name(self, column: Sequence[Cell]) -> str:
-        return self._cell([run for cell in {id(cell): cell for cell in column}.values() for run in cell]).text
+    def _title(self, column: Sequence[Cell]) -> Block:
+        return self._cell([run for cell in {id(cell): cell for cell in column}.values() for run in cell])
 
     def _boxes(self, line: Run, start: int, length: int) -> Iterator[Box]:
         cuts = [0, length]
