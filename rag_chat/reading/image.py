@@ -10,9 +10,9 @@ from PIL.TiffImagePlugin import TiffImageFile
 
 from rag_chat.core.blocks import File, Reading
 from rag_chat.core.errors import UnreadableFileError
-from rag_chat.reading.ocr import scan
 from rag_chat.reading.pdf.gaps import Gaps
 from rag_chat.reading.pdf.layout import lay_out
+from rag_chat.reading.pdf.ocr import scan
 
 MAX_PIXELS = 85_000_000  # an A3 sheet at 600 dpi has 70 million
 MAX_PAGES = 2_000

@@ -19,7 +19,7 @@ OUT_OF_LINE = 0.7
 NARROWEST_GAP = 1  # somewhere in a table; justified prose has gaps nearly as wide
 
 MOSTLY_LEVEL = 0.75  # of the rows
-MOST_LABEL_LINES = 4  # in a row, with nothing beside them
+MOST_LABEL_LINES = 6  # in a row, with nothing beside them
 
 _BEFORE_FIGURE = re.compile(r"[A-Z]{0,3}[$€£¥₹₩]|\(")
 _AFTER_FIGURE = re.compile(r"\)?%?\)?|\(\w\)|pts?|bps|[*†‡⁰¹²³⁴-⁹]+")

@@ -7,7 +7,7 @@ import numpy as np
 import pypdfium2 as pdfium
 from PIL import Image
 
-from rag_chat.reading import ocr
+from rag_chat.reading.pdf import ocr
 from rag_chat.reading.pdf.gaps import Gap, Gaps
 from rag_chat.reading.pdf.garbage import is_garbage
 from rag_chat.reading.pdf.page import Page, Rect, Run, around, turn
