@@ -5,28 +5,79 @@ from pkgutil import resolve_name
 
 from rag_chat.core.blocks import File, Reading
 from rag_chat.core.errors import UnreadableFileError, UnsupportedFileError
+from rag_chat.reading.limits import MAX_FILE_BYTES, MAX_TEXT_BYTES, size_text
+
+__all__ = ["MAX_FILE_BYTES", "READERS", "check_file", "read"]
+
+_TEXT_READERS = {
+    "text:read_text": ".txt .text .rst .adoc .org .tex .srt .vtt",
+    "text:read_code": ".log .xml .yaml .yml .toml .ini .cfg .conf .properties .sql .sh .bash .ps1 .bat .py .pyi .r .jl"
+    " .js .jsx .mjs .ts .tsx .vue .css .scss .java .kt .scala .c .h .cc .cpp .hpp .cs .go .rs .swift .rb .php .pl"
+    " .lua .dart .proto .tf",
+    "markdown:read_markdown": ".md .markdown .mdx",
+    "html:read_html": ".html .htm .xhtml",
+    "delimited:read_delimited": ".csv .tsv",
+    "json:read_json": ".json",
+    "json:read_json_lines": ".jsonl .ndjson",
+    "json:read_notebook": ".ipynb",
+}
+_OTHER_READERS = {
+    "pdf:read_pdf": ".pdf",
+    "image:read_image": ".png .jpg .jpeg .tif .tiff .bmp .webp .gif",
+    "office.word:read_word": ".docx .docm .dotx",
+    "office.powerpoint:read_powerpoint": ".pptx .pptm .ppsx",
+    "office.excel:read_workbook": ".xlsx .xlsm .xls .xlsb .ods",
+    "office.opendocument:read_opendocument": ".odt .odp",
+    "rtf:read_rtf": ".rtf",
+    "epub:read_epub": ".epub",
+    "mail:read_eml": ".eml",
+    "mail:read_msg": ".msg",
+    "archive:read_zip": ".zip",
+}
+_ADVICE = {
+    ".doc": "Word's old format cannot be read. Save it as .docx, and add that.",
+    ".ppt .pps": "PowerPoint's old format cannot be read. Save it as .pptx, and add that.",
+    ".pages .numbers .key": "Apple's formats cannot be read. Export it as PDF, Word or Excel, and add that.",
+    ".7z .rar .tar .gz .tgz .bz2 .xz": "ZIP is the only kind of archive that is read. Unpack it, and add the files.",
+    ".heic .heif": "This kind of picture cannot be read. Save it as JPEG or PNG, and add that.",
+    ".pst .ost .mbox": "A whole mailbox cannot be read. Save its messages as .eml or .msg, and add those.",
+    ".gdoc .gsheet .gslides": "It is only a link to Google Drive. Download the document, and add that.",
+}
+
+
+def _by_suffix(table: dict[str, str]) -> dict[str, str]:
+    return {suffix: reader for reader, suffixes in table.items() for suffix in suffixes.split()}
+
 
 # Named rather than imported, so that a reader's libraries load only when its format turns up.
-READERS = {
-    ".pdf": "rag_chat.reading.pdf:read_pdf",
-    ".md": "rag_chat.reading.markdown:read_markdown",
-    ".txt": "rag_chat.reading.text:read_text",
-    **dict.fromkeys(".png .jpg .jpeg .tif .tiff .bmp .webp .gif".split(), "rag_chat.reading.image:read_image"),
-}
-MAX_FILE_BYTES = 500 * 2**20
+READERS = {suffix: f"rag_chat.reading.{name}" for suffix, name in _by_suffix(_TEXT_READERS | _OTHER_READERS).items()}
+_TEXT_SUFFIXES = frozenset(_by_suffix(_TEXT_READERS))
 
 
 def check_file(name: str, size: int) -> None:
     """Refuse what can be refused from the name and size alone, before the file is copied."""
-    if PurePath(name).suffix.lower() not in READERS:
-        raise UnsupportedFileError("This kind of file cannot be read. Save it as PDF or text, and add that.")
+    suffix = PurePath(name).suffix.lower()
+    if suffix not in READERS:
+        raise UnsupportedFileError(_advice(suffix))
     if not size:
         raise UnreadableFileError("The file is empty. Check that it was saved or copied in full.")
+    limit = MAX_TEXT_BYTES if suffix in _TEXT_SUFFIXES else MAX_FILE_BYTES
+    if size > limit:
+        raise UnreadableFileError(
+            f"It is {size_text(size)}, and the limit for {suffix} files is {size_text(limit)}. Split it into parts."
+        )
 
 
 def read(file: File) -> Reading:
     check_file(file.name, len(file.data))
     reading: Reading = resolve_name(READERS[PurePath(file.name).suffix.lower()])(file)
     if not reading.blocks:
-        raise UnreadableFileError("No text was found in it.")
+        raise UnreadableFileError(" ".join(("No text was found in it.", *reading.notes)))
     return reading
+
+
+def _advice(suffix: str) -> str:
+    if not suffix:
+        return "Its name does not say what kind of file it is. Give it an ending such as .txt or .pdf."
+    known = (advice for suffixes, advice in _ADVICE.items() if suffix in suffixes.split())
+    return next(known, f"Files that end in {suffix} cannot be read. Save it as PDF or text, and add that.")
