@@ -70,10 +70,11 @@ def _stretches(lines: Sequence[Line], sections: Sequence[int], gutter: float) ->
         while stop < len(lines) and stop - start > 2 and _leads_into(lines[stop - 1], lines[stop], gutter):
             stop -= 1
         cuts = [at for at in range(start + 1, stop) if _far_apart(lines[at - 1], lines[at])]
-        if cuts and cuts[0] == start + 1 == 1:  # a running head or foot belongs to neither column
+        if cuts and cuts[0] == start + 1 == 1:  # a running head belongs to neither column
             start = cuts.pop(0)
-        if cuts and cuts[-1] == stop - 1 == len(lines) - 1:
-            stop = cuts.pop()
+        if stop - start > 2 and len(lines[stop - 1]) == 1 and _far_apart(lines[stop - 2], lines[stop - 1], SECTION_GAP):
+            stop -= 1  # nor does a lone line under them: a foot, or the next heading
+            cuts = [at for at in cuts if at < stop]
         if whole := _as_columns(lines, range(start, stop), gutter):
             yield whole
         elif cuts:
@@ -90,7 +91,7 @@ def _as_columns(lines: Sequence[Line], stretch: range, gutter: float) -> range:
     crossings = sum(a != b for a, b in pairwise(written))
     prose = _is_prose([line[-1] for line in left]), _is_prose([line[0] for line in right])
     if all(prose):
-        if MOST_CROSSINGS < crossings < min(len(left), len(right)):  # written cell by cell
+        if not left[0][0].drawn and MOST_CROSSINGS < crossings < min(len(left), len(right)):  # written cell by cell
             return range(0)
     elif (
         crossings > max(2, min(len(left), len(right)) // LINES_A_CROSSING)

@@ -8,18 +8,17 @@ from rag_chat.reading.pdf.page import Page
 FEWEST_WORDS = 2  # different ones that a ligature mends, before a document's punctuation is doubted
 
 _STAND_IN = '[!"#$%\ufffd\ue000-\uf8ffƟƩŌ]'
+_CALIBRI = {"Ɵ": "ti", "Ʃ": "tt", "Ō": "ft"}  # the letters that have the numbers of its ligatures
 _INSIDE = re.compile(f"{_STAND_IN}(?<=[a-z].)[a-z]")
 _WORD = re.compile(f"(?<![\\w/.@=])([A-Za-z]*)({_STAND_IN})([a-z]*)(?![\\w/@=])")
 # The English stems in which each is found.
 _STEMS = {
     "ffi": "diffic|effic|suffi[cx]|offic|traffic|affi[lnrdx]",
     "ffl": "offl[io]|shuffl",
-    "ff": "diff[eu]|eff[eo]|off(?:e|s|$)|aff[eoa]|suffe|staff|stuff|buff|tariff",
+    "ff": "diff[eu]|eff[eo]|off(?:e|s|$)|aff(?:[ea]|or)|suffe|staff|stuff|buff|tariff",
     "fi": "ifi[cea]|[dr]efin|efi[ctx]|profi|confi[drgn]|sfie|fitt|^fi(?:r|g|l|e|n|x|ve|t|ft|s)",
     "fl": "^fl(?:o|u|e|a|i[gp]|y)|(?:in|re|con)fl|flow",
     "ti": "ti(?:on|ve|ng|es|me|cal|al|ty|cl|cu|l$)",
-    "tt": "[aeiou]tt(?:e|l|ac|ri|o|i)",
-    "ft": "[aeio]ft(?:e|w|$)",
 }
 
 
@@ -39,7 +38,9 @@ def mend_ligatures(pages: Sequence[Page]) -> None:
 
 
 def _mended(word: re.Match[str]) -> str:
-    head, _, tail = word.groups()
+    head, mark, tail = word.groups()
+    if mark in _CALIBRI:
+        return f"{head}{_CALIBRI[mark]}{tail}"
     for letters, stems in _STEMS.items():
         for stem in re.finditer(stems, (head + letters + tail).lower()):
             if (head or tail) and stem.start() <= len(head) <= stem.end() - len(letters):

@@ -1,7 +1,7 @@
 """Text from pictures, with the models that come inside RapidOCR's wheel."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -20,9 +20,11 @@ from rag_chat.reading.pdf.spelling import clean
 DETECTION_PIXELS = 1_500_000  # lines are found on a copy of this size, and read from the original
 LEAST_CONFIDENCE = 0.8  # print scores above 0.9; a script that the model lacks comes out as nonsense below this
 MOSTLY = 0.95  # of a page; signatures and stamps make up the rest
+FEWEST_CHARACTERS = 3  # any blot looks like some character
 SAMPLE_LINES = 3  # read both ways up, to see which is right
 LEAST_SKEW = math.radians(0.3)
 TEXT_HEIGHT = 0.75  # of the box that the detector draws round a line
+WIDE_GAP = 1.9  # times the height of an x, and more than a typewriter's space
 SHORTEST_RULE = 18  # points; longer than any stroke of a letter in running text
 
 Quads = NDArray[np.float64]  # for each line, its four corners clockwise from the top left
@@ -55,12 +57,16 @@ def scan(picture: Image.Image, number: int, width: float) -> Scan:
     lengths = np.hypot(*along.T)
     skew = float(np.median(np.arctan2(along[:, 1], along[:, 0])[lengths >= np.median(lengths)]))
     page.skew = skew if abs(skew) > LEAST_SKEW else 0
+    quads = np.array([piece for quad in quads for piece in _split_at_gaps(picture, quad)])
+    lengths = np.hypot(*(quads[:, 1] - quads[:, 0]).T)
     read = 0.0
     for quad, length, (text, confidence) in zip(quads, lengths, _read([_crop(picture, q) for q in quads]), strict=True):
         # Letters that the model lacks are skipped without lowering its confidence, and leave only their spaces.
         if confidence >= LEAST_CONFIDENCE and text.count("  ") < 2 and (text := clean(text)):
             page.runs.append(_run(text, quad * scale, page))
             read += length
+    if sum(len(run.text) for run in page.runs) < FEWEST_CHARACTERS:
+        page.runs.clear()
     _even_out_sizes(page)
     page.rules = _rules(picture.rotate(math.degrees(page.skew), fillcolor="white"), scale)
     return Scan(page, float(read / lengths.sum()))
@@ -102,6 +108,22 @@ def _crop(picture: Image.Image, quad: Quads) -> Image.Image:
     size = max(round(math.dist(quad[0], quad[1])), 1), max(round(math.dist(quad[0], quad[3])), 1)
     corners = quad[[0, 3, 2, 1]].ravel().tolist()
     return picture.transform(size, Image.Transform.QUAD, corners, Image.Resampling.BICUBIC, fillcolor="white")
+
+
+def _split_at_gaps(picture: Image.Image, quad: Quads) -> Iterator[Quads]:
+    """The detector runs a line on across a narrow gutter, and from one cell into the next."""
+    grey = np.asarray(_crop(picture, quad).convert("L"), np.int16)
+    height, width = grey.shape
+    contrast = np.abs(grey[height // 6 : height - height // 6] - np.median(grey))
+    ink = contrast >= contrast.max() / 3
+    inked, rows = np.flatnonzero(ink.any(axis=0)), ink.sum(axis=1)
+    x_height = (rows > rows.max() / 2).sum()
+    margin = height * (1 - TEXT_HEIGHT) / 2
+    cuts = np.flatnonzero(np.diff(inked) > np.clip(WIDE_GAP * x_height, height * 0.4, height * 0.7))
+    for piece in np.split(inked, cuts + 1):
+        start, end = piece[0] - margin, piece[-1] + margin
+        shares = np.array([[start], [end], [end], [start]]) / width
+        yield quad[[0, 0, 3, 3]] * (1 - shares) + quad[[1, 1, 2, 2]] * shares
 
 
 def _turned(picture: Image.Image, quads: Quads) -> tuple[Image.Image, Quads]:

@@ -10,6 +10,7 @@ from rag_chat.reading.pdf.page import Page, Rect, Run, around, into_lines
 from rag_chat.reading.pdf.table import Cell, Table, heads, holds_figure, is_figure
 
 TOUCH = 3  # points by which rules may miss each other
+HEADER_REACH = 25  # points above the top rule
 MOST_RULES = 1500
 LONGEST_CELL = 1500  # characters; more is a frame round a part of the page
 MOST_HEADER_ROWS = 4
@@ -24,6 +25,9 @@ def ruled_tables(page: Page) -> Iterator[Table]:
             continue
         grid += (band for band in page.bands if area.holds(band) and abs(band.width - area.width) < 2 * TOUCH)
         if table := _table(_cells([run for run in runs if area.holds(run)], grid, area)):
+            above = area._replace(top=area.top - HEADER_REACH, bottom=area.top)
+            if not table.headers and len(table.edges) > 2 and sum(map(above.holds, runs)) >= len(table.edges) - 1:
+                continue  # its headers stand outside the rules, where only alignment ties them to the columns
             runs = [run for run in runs if not area.holds(run)]
             yield table
 

@@ -5,7 +5,7 @@ from hashlib import sha256
 
 import numpy as np
 import pypdfium2 as pdfium
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from rag_chat.reading.pdf import ocr
 from rag_chat.reading.pdf.gaps import Gap, Gaps
@@ -21,7 +21,7 @@ TEXT_STROKES = 20  # in a line across a few words
 FEW_CHARACTERS = 200  # a scan may carry a stamp or a page number as text
 SCAN = 0.5  # of the page, covered by pictures
 SMALLEST_PICTURE = 0.025  # of the page; logos and icons are smaller
-TEXT_OVER_PICTURE = 40  # characters that show it to be a background, or a scan that has had OCR
+TEXT_OVER_PICTURE = 600  # characters to a page's area, which show a background, or a scan that has had OCR
 MOST_PICTURES = 40  # on pages that have text, at a second or so each
 FEWEST_WORDS = 3  # in a picture; fewer are a logo or a stray shape
 
@@ -34,32 +34,29 @@ class Scanner:
     def complete(self, source: pdfium.PdfPage, page: Page) -> Page:
         """The page with whatever its text layer lacks."""
         text = " ".join(run.text for run in page.runs)
-        pictures = {area: _share(area, page) for area in _joined([_clipped(area, page) for area in page.pictures])}
+        pictures = _joined([_clipped(area, page) for area in page.pictures])
+        whole = Rect(0, 0, page.width, page.height)
+        if not text:
+            blank = _strokes(picture_of(source, GLANCE), FAINT) < FEWEST_STROKES
+            return page if blank else self._accepted(_scan(source, page))
         if is_garbage(text):
             scan = _scan(source, page)
             words = [word for run in scan.page.runs for word in re.findall(r"\w{3,}", run.text)]
             printed_so = sum(word in text for word in words) > len(words) / 2  # codes or formulae
             return page if printed_so else self._accepted(scan)
-        if not text:
-            blank = _strokes(picture_of(source, GLANCE), FAINT) < FEWEST_STROKES
-            return page if blank else self._accepted(_scan(source, page))
-        if len(text) < FEW_CHARACTERS and sum(pictures.values()) > SCAN:
-            if not _looks_like_text(picture_of(source, GLANCE)):
-                return page
-            scan = _scan(source, page)
-            more = sum(len(run.text) for run in scan.page.runs) > 1.2 * len(text)
-            return self._accepted(scan) if more else self._noted(scan, page)
+        if len(text) < FEW_CHARACTERS and sum(_share(area, page) for area in pictures) > SCAN:
+            if _looks_like_text(_glance(source, page, whole)):
+                scan = _scan(source, page)
+                if sum(len(run.text) for run in scan.page.runs) > len(text):
+                    return self._accepted(scan)
+                self._note_if_illegible(scan)
+            return page
         if page.unmapped:
-            area = around(page.unmapped)
-            self._noted(
-                _add_part(
-                    source, page, _clipped(Rect(area.left - 2, area.top - 2, area.right + 2, area.bottom + 2), page)
-                ),
-                page,
-            )
-        for area, share in pictures.items():
-            covering = sum(len(run.text) for run in page.runs if area.holds(run)) if share >= SMALLEST_PICTURE else None
-            if covering is not None and covering < TEXT_OVER_PICTURE:
+            self._note_if_illegible(_add_part(source, page, _clipped(_padded(around(page.unmapped)), page)))
+        for area in pictures:
+            if (share := _share(area, page)) < SMALLEST_PICTURE:
+                continue
+            if sum(len(run.text) for run in page.runs if area.holds(run)) < TEXT_OVER_PICTURE * share:
                 self._add_picture(source, page, area)
         return page
 
@@ -68,13 +65,12 @@ class Scanner:
             self._gaps.add(gap, scan.page.number)
         return scan.page
 
-    def _noted(self, scan: ocr.Scan, page: Page) -> Page:
+    def _note_if_illegible(self, scan: ocr.Scan) -> None:
         if scan.gap() is Gap.ILLEGIBLE:
-            self._gaps.add(Gap.ILLEGIBLE, page.number)
-        return page
+            self._gaps.add(Gap.ILLEGIBLE, scan.page.number)
 
     def _add_picture(self, source: pdfium.PdfPage, page: Page, area: Rect) -> None:
-        glance = picture_of(source, GLANCE, -page.turns, area)
+        glance = _glance(source, page, area)
         identity = sha256(glance.tobytes()).digest()
         if identity in self._pictures_read or not _looks_like_text(glance):
             return
@@ -83,6 +79,16 @@ class Scanner:
         else:
             self._pictures_read.add(identity)
             _add_part(source, page, area)
+
+
+def _glance(source: pdfium.PdfPage, page: Page, area: Rect) -> Image.Image:
+    """A small picture of the area, with the text that is already known painted out."""
+    picture = picture_of(source, GLANCE, -page.turns, area).convert("L")
+    ground, scale, draw = int(np.median(picture)), picture.width / area.width, ImageDraw.Draw(picture)
+    for run in page.runs:
+        corners = np.subtract(_padded(run.area), (area.left, area.top) * 2) * scale
+        draw.rectangle(corners.tolist(), ground)
+    return picture
 
 
 def _scan(source: pdfium.PdfPage, page: Page) -> ocr.Scan:
@@ -123,6 +129,10 @@ def _joined(pictures: list[Rect]) -> list[Rect]:
 
 def _share(area: Rect, page: Page) -> float:
     return area.width * area.height / (page.width * page.height)
+
+
+def _padded(area: Rect) -> Rect:
+    return Rect(area.left - 2, area.top - 2, area.right + 2, area.bottom + 2)
 
 
 def _clipped(area: Rect, page: Page) -> Rect:
