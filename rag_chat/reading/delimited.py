@@ -27,7 +27,7 @@ def read_delimited(file: File) -> Reading:
         separator, text = declared[1], text[declared.end() :]
     else:
         separator = max(SEPARATORS, key=lambda candidate: _regularity(text[:SAMPLE_CHARS], candidate))
-    return Reading(tuple(table_blocks(_rows(text, separator), sheet=True)))
+    return Reading(tuple(table_blocks(_rows(text, separator), expect_header=True)))
 
 
 def _records(text: str, separator: str) -> Iterator[list[str]]:

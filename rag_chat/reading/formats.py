@@ -20,6 +20,7 @@ _TEXT_READERS = {
     "json:read_json": ".json",
     "json:read_json_lines": ".jsonl .ndjson",
     "json:read_notebook": ".ipynb",
+    "loaders:read_loaded": ".loaded",
 }
 _OTHER_READERS = {
     "pdf:read_pdf": ".pdf",

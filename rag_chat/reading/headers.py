@@ -30,17 +30,21 @@ class Row(NamedTuple):
     number: int | None = None
 
 
-def find_header(rows: Sequence[Row], marked: int | None, sheet: bool) -> list[Row]:
+def find_header(rows: Sequence[Row], marked: int | None, expect_header: bool) -> list[Row]:
     """The rows at the top that name the columns, if any do. `marked` is how many the file says there are."""
     if marked == 0:
         return []
     if marked is not None and 0 < marked < len(rows):
         return list(rows[:marked])
-    if len(rows) == 1 or not _is_header(rows, sheet):
+    if len(rows) == 1 or not _is_header(rows, expect_header):
         return []
     count = 1
     while count < min(MAX_HEADER_ROWS, len(rows) - 1) and _continues_header(rows, count):
         count += 1
+    if count > 1 and _is_caption(rows[0], rows[1]):
+        corner = rows[0].cells[0]
+        caption = Cell(corner.start, corner.start + 1, ", ".join(cell.text for cell in rows[0].cells))
+        return [Row([caption], rows[0].number), *rows[1:count]]
     return [*(_spread(upper, lower) for upper, lower in pairwise(rows[:count])), rows[count - 1]]
 
 
@@ -52,13 +56,13 @@ def starts_new_table(rows: Sequence[Row], earlier: Sequence[Row], both_titled: b
     for_header, against = _evidence(first, rows[1 : SAMPLE_ROWS + 1])
     if against or len(rows) == 1:
         return False
-    columns = _columns(earlier[:SAMPLE_ROWS])
+    columns = used_columns(earlier[:SAMPLE_ROWS])
     if len(earlier) == 1 and first.cells[0].start > earlier[0].cells[0].start:
         return False  # the lower part of a header
-    if not _columns([first]) <= columns:
+    if not used_columns([first]) <= columns:
         return True
     unlike_earlier, _ = _evidence(first, earlier[1:SAMPLE_ROWS])
-    narrower = _columns(rows[:SAMPLE_ROWS]) < columns
+    narrower = used_columns(rows[:SAMPLE_ROWS]) < columns
     if for_header:
         return bool(unlike_earlier) or narrower or not _evidence(earlier[0], earlier[1:SAMPLE_ROWS])[0]
     return bool(unlike_earlier) or both_titled
@@ -69,7 +73,7 @@ def is_label_list(rows: Sequence[Row]) -> bool:
     return all(len(row.cells) <= 2 for row in rows) and all(_kind(row.cells[0].text) == "words" for row in rows)
 
 
-def _is_header(rows: Sequence[Row], sheet: bool) -> bool:
+def _is_header(rows: Sequence[Row], expect_header: bool) -> bool:
     first, below = rows[0], rows[1 : SAMPLE_ROWS + 1]
     if any(len(cell.text) > MAX_HEADER_CHARS for cell in first.cells):
         return False
@@ -78,7 +82,7 @@ def _is_header(rows: Sequence[Row], sheet: bool) -> bool:
         kinds = {_kind(row.cells[1].text) for row in below if len(row.cells) == 2} - {"nothing"}
         if first.cells[0].text.endswith(":") or {"words"} < kinds:
             return False
-        return not against and (sheet or for_header > 0)
+        return not against and (expect_header or for_header > 0)
     return not against or for_header > against
 
 
@@ -88,11 +92,18 @@ def _continues_header(rows: Sequence[Row], index: int) -> bool:
     if against or len(row.cells) == 1:
         return False
     divides_a_cell = any(sum(top.start <= cell.start < top.end for cell in row.cells) > 1 for top in upper.cells)
-    fills_a_gap = not _columns([row]) <= _columns([upper])
+    fills_a_gap = not used_columns([row]) <= used_columns([upper])
     lacks_a_label = row.cells[0].start > min(other.cells[0].start for other in below)
     if for_header:
-        return divides_a_cell or fills_a_gap or lacks_a_label
+        return divides_a_cell or fills_a_gap or lacks_a_label or row.cells[0].text == "-"
     return divides_a_cell and (lacks_a_label or row.cells[0] == upper.cells[0])
+
+
+def _is_caption(row: Row, lower: Row) -> bool:
+    """Whether it is "In millions" on the left and a period on the right, which hold for every column."""
+    if len(row.cells) != 2 or lower.cells[0].start <= row.cells[0].start:
+        return False
+    return sum(cell.end <= row.cells[1].start for cell in lower.cells) > 1
 
 
 def _evidence(row: Row, below: Sequence[Row]) -> tuple[int, int]:
@@ -124,7 +135,7 @@ def _kind(text: str) -> Kind:
     return "nothing" if _PLACEHOLDER.fullmatch(text) else "words"
 
 
-def _columns(rows: Sequence[Row]) -> set[int]:
+def used_columns(rows: Sequence[Row]) -> set[int]:
     return {column for row in rows for cell in row.cells for column in range(cell.start, cell.end)}
 
 

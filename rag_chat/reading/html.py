@@ -14,10 +14,15 @@ from rag_chat.reading.text import RAISED, decode, leading_title, tidy
 HEADINGS = {f"h{level}": level for level in range(1, 7)}
 BLOCK_TAGS = {
     *HEADINGS,
-    *"address article aside blockquote body caption center dd details div dl dt fieldset figcaption figure".split(),
-    *"footer form header hr legend li main ol p pre section summary table td th tr ul".split(),
+    *("address", "article", "aside", "blockquote", "body", "caption", "center", "dd", "details", "div", "dl", "dt"),
+    *("fieldset", "figcaption", "figure", "footer", "form", "header", "hr", "legend", "li", "main", "ol", "p", "pre"),
+    *("section", "summary", "table", "td", "th", "tr", "ul"),
 }
-UNSEEN_TAGS = {*"title script style template svg iframe select rt rp del annotation ix:header ix:hidden".split()}
+UNSEEN_TAGS = {
+    *("title", "script", "style", "template", "svg", "iframe", "select", "del"),
+    *("rt", "rp", "annotation"),  # second forms of Japanese words and of formulas
+    *("ix:header", "ix:hidden"),  # XBRL
+}
 MAX_CELL_PARAGRAPHS = 10  # a cell with more holds a page's column, and not a value
 
 _HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
@@ -93,7 +98,7 @@ class _Page:
             self.counters.append(_number(element, "start") if tag == "ol" else None)
         elif tag == "li" and self.counters and (count := self.counters[-1]) is not None:
             count = _number(element, "value", count)
-            letter = element.getparent().get("type", "")
+            letter = next(element.iterancestors("ol")).get("type", "")
             self.marker = f"{chr(ord(letter) + count - 1) if letter in ('a', 'A') and count <= 26 else count}. "
             self.counters[-1] = count + 1
         elif tag == "br":

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from email import message_from_bytes, policy
 from email.errors import MessageError
-from email.message import EmailMessage
+from email.message import MIMEPart
 from pathlib import PurePath
+from typing import cast
 
 from oxmsg import Message
 
@@ -40,7 +41,8 @@ def read_msg(file: File) -> Reading:
         recipients = [message.properties.str_prop_value(key) or "" for key in (DISPLAY_TO, DISPLAY_CC)]
         recipients[0] = recipients[0] or ", ".join(person.email_address for person in message.recipients)
         sent = f"{message.sent_date:%a, %d %b %Y %H:%M %Z}" if message.sent_date else ""
-        subject, fields = message.subject, [message.sender or "", *recipients, sent]
+        sender = str(policy.default.header_fetch_parse("From", message.sender or ""))
+        subject, fields = message.subject, [sender, *recipients, sent]
         body = html_blocks(message.html_body or "") or list(text_blocks((message.body or "").replace("\r\n", "\n")))
         attached = [(item.file_name, item.mime_type or "", item.file_bytes) for item in message.attachments]
     except (ValueError, OSError, LookupError, struct.error) as error:
@@ -66,7 +68,7 @@ def _reading(
     return Reading((*head, *body, *attached.blocks), subject, notes=(*notes, *attached.notes))
 
 
-def _parts(part: EmailMessage) -> Iterator[Block | Member]:
+def _parts(part: MIMEPart) -> Iterator[Block | Member]:
     kind, name = part.get_content_type(), part.get_filename()
     if kind == "message/rfc822":
         yield from _attachment(f"{PurePath(name or 'message').stem}.eml", kind, part.get_content().as_bytes())
@@ -81,15 +83,19 @@ def _parts(part: EmailMessage) -> Iterator[Block | Member]:
         text = _text(part)
         yield from html_blocks(text) if kind == "text/html" else text_blocks(text)
     elif kind not in SIGNATURES:
-        yield from _attachment(name, kind, part.get_payload(decode=True))
+        yield from _attachment(name, kind, _content(part))
 
 
-def _is_body(part: EmailMessage) -> bool:
+def _is_body(part: MIMEPart) -> bool:
     return part.get_content_maintype() == "multipart" or part.get_content_type() in ("text/plain", "text/html")
 
 
-def _text(part: EmailMessage) -> str:
-    data = part.get_payload(decode=True)
+def _content(part: MIMEPart) -> bytes:
+    return cast(bytes, part.get_payload(decode=True))
+
+
+def _text(part: MIMEPart) -> str:
+    data = _content(part)
     # Mail programs that say ASCII or Latin-1 often send something else.
     if (charset := part.get_content_charset("us-ascii")) not in ("us-ascii", "iso-8859-1"):
         with suppress(LookupError, UnicodeError):

@@ -28,9 +28,9 @@ def read_rtf(file: File) -> Reading:
         raise damaged(KIND)
     try:
         # Bytes above ASCII are in the file's code page, as its escapes are.
-        source = remove_pict_groups(file.data.decode("latin-1"))
+        source = remove_pict_groups(file.data.decode("latin-1"))  # type: ignore[no-untyped-call]
         source = re.sub("[\x80-\xff]", lambda match: f"\\'{ord(match[0]):02x}", source)
-        text = rtf_to_text(_TOKEN.sub(_mark, _lift_asides(source)), errors="replace")
+        text = rtf_to_text(_TOKEN.sub(_mark, _lift_asides(source)), errors="replace")  # type: ignore[no-untyped-call]
     except (ValueError, LookupError, TypeError, OverflowError) as error:
         raise damaged(KIND) from error
     # Characters beyond the basic plane come as two halves.

@@ -1,13 +1,17 @@
 """Tables, as rows that each carry their headers. Every format's tables go through `table_blocks`."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, zip_longest
 from typing import NamedTuple
 
 from rag_chat.core.blocks import Block
 from rag_chat.reading.headers import Cell, Row, find_header, is_label_list, starts_new_table
+from rag_chat.reading.regions import one_by_one
 
 MAX_SPAN = 1000  # HTML's own limit for a cell's width
+
+_WORD = re.compile(r"\w")
 
 
 class Span(NamedTuple):
@@ -54,19 +58,19 @@ def lay_out(rows: Iterable[Iterable[Span]]) -> Iterator[Row]:
         yield Row(sorted(cell for cell in cells if cell.text))
 
 
-def table_blocks(rows: Iterable[Row], *, header_rows: int | None = None, sheet: bool = False) -> list[Block]:
+def table_blocks(rows: Iterable[Row], *, header_rows: int | None = None, expect_header: bool = False) -> list[Block]:
     """The titles and rows of a table, or of several that are stacked with empty rows between them.
 
-    `header_rows` is how many rows the file marks as the header, where it does. A `sheet` is expected to have a
-    header even with two columns of words, which in a document are more often labels and their values.
+    `header_rows` is how many rows the file marks as the header, where it does. With `expect_header`, as on a sheet,
+    even two columns of words have one; in a document those are more often labels and their values.
     """
     blocks: list[Block] = []
-    for titles, body in _tables(rows):
+    for titles, body in _tables(one_by_one(rows) if expect_header else rows):
         blocks += (Block(row.cells[0].text, row=row.number) for row in titles)
         if not body:
             continue
         marked = header_rows - len(titles) if header_rows else header_rows
-        header = find_header(body, marked, sheet)
+        header = find_header(body, marked, expect_header)
         header_rows = None
         blocks += _labelled(header, body[len(header) :]) if header else _unlabelled(body)
     return blocks
@@ -115,10 +119,10 @@ def _labelled(header: Sequence[Row], rows: Sequence[Row]) -> list[Block]:
                 above[start, end] = _label(header, start, end)
             label, heads = above[start, end]
             if heads and heads == previous:  # "$" and "1,200" in two cells under one header
-                texts[-1] += f" {text}"
+                texts[-1] += f" / {text}" if all(map(_WORD.search, (texts[-1], text))) else text
             else:
-                is_subheading = len(row.cells) == 1 and end - start > 1
-                labels.append("" if is_subheading else label)
+                stands_alone = len(row.cells) == 1 and (end - start > 1 or text.endswith("."))
+                labels.append("" if stands_alone else label)
                 texts.append(text)
             previous = heads
         blocks.append(Block(row_text(labels, texts), "row", row=row.number))

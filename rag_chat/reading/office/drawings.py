@@ -34,7 +34,7 @@ def drawn_table(table: Element) -> list[Block]:
         ]
         for row in table.iterfind("{*}tr")
     )
-    return table_blocks(lay_out(rows))
+    return table_blocks(lay_out(rows), expect_header=attribute(table.find("{*}tblPr"), "firstRow") in ("1", "true"))
 
 
 def linked_graphic(package: Package, part: str, graphic: Element) -> Iterator[Block]:

@@ -1,8 +1,7 @@
 """Excel and OpenDocument spreadsheets."""
 
-import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from io import BytesIO
 
@@ -37,9 +36,7 @@ def read_workbook(file: File) -> Reading:
             check_cells(cells)
             if len(rows) % REPORT_ROWS == 0:
                 file.report(len(rows), sheet.height)
-        found = table_blocks(rows, sheet=True)
-        if extra.remarks:  # each goes after its row
-            found = sorted(found + extra.remarks, key=lambda block: block.row or math.inf)
+        found = _with_remarks(table_blocks(rows, expect_header=True), extra.remarks)
         blocks += (replace(block, place=f"sheet {name}") for block in found)
         if extra.uncalculated:
             notes.append(
@@ -47,6 +44,18 @@ def read_workbook(file: File) -> Reading:
                 " Open it in a spreadsheet program and save it."
             )
     return Reading(tuple(blocks), notes=tuple(notes))
+
+
+def _with_remarks(blocks: list[Block], remarks: list[Block]) -> Iterator[Block]:
+    """Each comment after its row."""
+    by_row: dict[int | None, list[Block]] = defaultdict(list)
+    for remark in remarks:
+        by_row[remark.row].append(remark)
+    for block in blocks:
+        yield block
+        yield from by_row.pop(block.row, ())
+    for rest in by_row.values():
+        yield from rest
 
 
 def _inspect(data: bytes, file: File) -> tuple[dict[str, Details], bool]:
@@ -80,9 +89,10 @@ def _rows(sheet: calamine.CalamineSheet, details: Details, has_merges: bool) -> 
     if sheet.start is None:
         return
     left = sheet.start[1]  # iter_rows starts at the sheet's first row, but at the first column that is used
-    merges = {start: end for start, end in sheet.merged_cell_ranges} if has_merges else {}
+    merges = dict(sheet.merged_cell_ranges) if has_merges else {}
     hanging: dict[int, list[Cell]] = defaultdict(list)
-    for index, values in enumerate(sheet.iter_rows(preserve_errors=True)):
+    lines: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
+    for index, values in enumerate(lines):
         texts = (_text(value, details, (index, column)) for column, value in enumerate(values, left))
         row = grid_row(texts, index + 1)
         if merges:

@@ -18,7 +18,7 @@ CHARACTERS = {"tab": " ", "ptab": " ", "br": "\n", "cr": "\n", "noBreakHyphen": 
 SKIPPED = {"pPr", "del", "moveFrom", "rt", "sdtPr"}  # rt is the pronunciation above Japanese characters
 NOTES = {"footnoteReference": "footnote", "endnoteReference": "endnote", "commentReference": "comment"}
 # The Symbol font keeps these signs at other characters' codes.
-SYMBOLS = dict(zip("6D A3 B0 B1 B3 B4 B9 44 57 61 62".split(), "µ≤°±≥×≠ΔΩαβ", strict=True))
+SYMBOLS = {"6D": "µ", "A3": "≤", "B0": "°", "B1": "±", "B3": "≥", "B4": "×", "B9": "≠", "44": "Δ", "57": "Ω"}
 
 
 def read_word(file: File) -> Reading:
@@ -34,7 +34,7 @@ def read_word(file: File) -> Reading:
         for kind in ("header", "footer")
         for root in package.related_xml(part, kind)
         for block in document.blocks(root)
-        if not block.text.isdecimal()
+        if any(map(str.isalpha, block.text))
     ]
     notes = ("Text that was pasted in as a whole file was not read. Save it again in Word.",)
     # The margins come first, where they cannot be taken for part of the last section.
@@ -135,7 +135,7 @@ class _Document:
         marked = sum(1 for _ in takewhile(lambda row: is_on(row.find("{*}trPr/{*}tblHeader")), rows))
         # Two columns of words need some sign that the first row is a header.
         bold = len(rows) > 1 and _is_bold(rows[0]) and not _is_bold(rows[1])
-        return table_blocks(lay_out(grid), header_rows=marked or None, sheet=bold)
+        return table_blocks(lay_out(grid), header_rows=marked or None, expect_header=bold)
 
 
 def _children(parent: Element, *names: str) -> Iterator[Element]:

@@ -1,0 +1,248 @@
+"""Time and peak memory of reading each format, at a usual size and at ten times that.
+
+    python benchmarks/formats.py [FORMAT ...]
+
+Each file is read in a fresh process, so the figures include loading the reader's libraries.
+"""
+
+import csv
+import json
+import random
+import subprocess
+import sys
+import textwrap
+import time
+from collections.abc import Callable, Iterator, Mapping
+from email.message import EmailMessage
+from io import BytesIO, StringIO
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+from zipfile import ZIP_DEFLATED, ZipFile
+
+WORDS = (
+    *("the", "a", "of", "for", "each", "every", "tenant", "invoice", "valve", "harbour", "report", "budget", "garden"),
+    *("engine", "contract", "survey", "checks", "covers", "replaces", "follows", "records", "annual", "northern"),
+)
+COLUMNS = ("Order", "Day", "Item", "Region", "Units", "Price", "Status", "Remark")
+PARAGRAPHS_A_PAGE = 6
+
+
+def pages(count: int) -> Iterator[tuple[str, list[str]]]:
+    """A heading and about 350 words for each page, the same on every run."""
+    choose = random.Random(0).choices
+    for number in range(1, count + 1):
+        sentences = (
+            [" ".join(choose(WORDS, k=12)).capitalize() + "." for _ in range(5)] for _ in range(PARAGRAPHS_A_PAGE)
+        )
+        yield f"Section {number}", [" ".join(paragraph) for paragraph in sentences]
+
+
+def rows(count: int) -> Iterator[tuple[object, ...]]:
+    chance = random.Random(0)
+    for number in range(1, count + 1):
+        item, region, status, *remark = chance.choices(WORDS, k=7)
+        day = f"2024-{chance.randint(1, 12):02}-{chance.randint(1, 28):02}"
+        yield (
+            number,
+            day,
+            item,
+            region,
+            chance.randint(1, 99),
+            chance.randint(100, 99999) / 100,
+            status,
+            " ".join(remark),
+        )
+
+
+def zipped(members: Mapping[str, str | bytes]) -> bytes:
+    with ZipFile(buffer := BytesIO(), "w", ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def _marked_up(count: int, heading: str, paragraph: str) -> str:
+    return "".join(heading % title + "".join(paragraph % text for text in texts) for title, texts in pages(count))
+
+
+def build_text(count: int) -> bytes:
+    return _marked_up(count, "%s\n\n", "%s\n\n").encode()
+
+
+def build_markdown(count: int) -> bytes:
+    return _marked_up(count, "## %s\n\n", "**Note.** %s\n\n").encode()
+
+
+def build_html(count: int) -> bytes:
+    return f"<html><body>{_marked_up(count, '<h2>%s</h2>', '<p>%s</p>')}</body></html>".encode()
+
+
+def build_rtf(count: int) -> bytes:
+    return ("{\\rtf1\\ansi " + _marked_up(count, "{\\b %s}\\par\n", "%s\\par\n") + "}").encode()
+
+
+def build_odt(count: int) -> bytes:
+    spaces = " ".join(f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"' for name in ("office", "text"))
+    body = f"<office:body><office:text>{_marked_up(count, '<text:h>%s</text:h>', '<text:p>%s</text:p>')}</office:text>"
+    return zipped({"content.xml": f"<office:document-content {spaces}>{body}</office:body></office:document-content>"})
+
+
+def build_epub(count: int) -> bytes:
+    chapters = range(max(1, count // 10))
+    items = "".join(f'<item id="c{n}" href="{n}.html" media-type="application/xhtml+xml"/>' for n in chapters)
+    spine = "".join(f'<itemref idref="c{n}"/>' for n in chapters)
+    index = {
+        "META-INF/container.xml": '<container><rootfile full-path="book.opf"/></container>',
+        "book.opf": f"<package><manifest>{items}</manifest><spine>{spine}</spine></package>",
+    }
+    return zipped({**index, **{f"{n}.html": build_html(10) for n in chapters}})
+
+
+def build_pdf(count: int) -> bytes:
+    from fpdf import FPDF
+
+    pdf = FPDF()
+    for title, texts in pages(count):
+        pdf.add_page()
+        pdf.set_font("Helvetica", "B", 16)
+        pdf.text(20, 25, title)
+        pdf.set_font("Helvetica", size=11)
+        for index, text in enumerate(texts):
+            for line, words in enumerate(textwrap.wrap(text, 90)):
+                pdf.text(20, 40 + index * 38 + line * 5.5, words)
+    return bytes(pdf.output())
+
+
+def build_scan(count: int) -> bytes:
+    import pypdfium2
+
+    first, *rest = (
+        page.render(scale=150 / 72, grayscale=True).to_pil() for page in pypdfium2.PdfDocument(build_pdf(count))
+    )
+    first.save(buffer := BytesIO(), "PDF", save_all=True, append_images=rest, resolution=150)
+    return buffer.getvalue()
+
+
+def build_docx(count: int) -> bytes:
+    import docx
+
+    document = docx.Document()
+    end = document.add_paragraph()  # inserting before a paragraph is linear, and appending is not
+    for title, texts in pages(count):
+        end.insert_paragraph_before(title, "Heading 1")
+        for text in texts:
+            end.insert_paragraph_before(text)
+    document.save(buffer := BytesIO())
+    return buffer.getvalue()
+
+
+def build_pptx(count: int) -> bytes:
+    import pptx
+
+    deck = pptx.Presentation()
+    for title, texts in pages(count):
+        slide = deck.slides.add_slide(deck.slide_layouts[1])
+        slide.shapes.title.text, slide.placeholders[1].text = title, texts[0]
+    deck.save(buffer := BytesIO())
+    return buffer.getvalue()
+
+
+def build_xlsx(count: int) -> bytes:
+    import xlsxwriter
+
+    with xlsxwriter.Workbook(buffer := BytesIO()) as workbook:
+        sheet = workbook.add_worksheet("Orders")
+        for index, row in enumerate((COLUMNS, *rows(count))):
+            sheet.write_row(index, 0, row)
+    return buffer.getvalue()
+
+
+def build_csv(count: int) -> bytes:
+    csv.writer(buffer := StringIO()).writerows((COLUMNS, *rows(count)))
+    return buffer.getvalue().encode()
+
+
+def build_json(count: int) -> bytes:
+    return json.dumps([dict(zip(COLUMNS, row, strict=True)) for row in rows(count)]).encode()
+
+
+def build_eml(count: int) -> bytes:
+    message = EmailMessage()
+    message["Subject"] = "Reports"
+    message.set_content("The reports are attached.")
+    for number in range(count):
+        message.add_attachment(build_html(10), "text", "html", filename=f"report-{number}.html")
+    return message.as_bytes()
+
+
+def build_zip(count: int) -> bytes:
+    return zipped({f"notes/{number}.md": build_markdown(1) for number in range(count)})
+
+
+class Case(NamedTuple):
+    suffix: str
+    build: Callable[[int], bytes]
+    usual: int
+    unit: str
+
+
+CASES = {
+    "PDF": Case(".pdf", build_pdf, 100, "pages"),
+    "Scan": Case(".pdf", build_scan, 2, "pages"),
+    "Word": Case(".docx", build_docx, 100, "pages"),
+    "PowerPoint": Case(".pptx", build_pptx, 50, "slides"),
+    "Excel": Case(".xlsx", build_xlsx, 10_000, "rows"),
+    "CSV": Case(".csv", build_csv, 10_000, "rows"),
+    "JSON": Case(".json", build_json, 10_000, "records"),
+    "OpenDocument": Case(".odt", build_odt, 100, "pages"),
+    "RTF": Case(".rtf", build_rtf, 100, "pages"),
+    "HTML": Case(".html", build_html, 100, "pages"),
+    "EPUB": Case(".epub", build_epub, 300, "pages"),
+    "Markdown": Case(".md", build_markdown, 100, "pages"),
+    "Text": Case(".txt", build_text, 100, "pages"),
+    "E-mail": Case(".eml", build_eml, 3, "attachments"),
+    "ZIP": Case(".zip", build_zip, 100, "files"),
+}
+
+
+def peak_bytes() -> int:
+    if sys.platform == "win32":
+        import psutil
+
+        return int(psutil.Process().memory_info().peak_wset)
+    if sys.platform == "linux":  # where getrusage includes the parent's peak
+        return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
+def read_one(path: Path) -> None:
+    from rag_chat.core.blocks import File
+    from rag_chat.reading import formats
+
+    start = time.perf_counter()
+    formats.read(File(path.name, path.read_bytes()))
+    print(f"{time.perf_counter() - start:.2f} | {peak_bytes() / 1e6:.0f}")
+
+
+def main(names: list[str]) -> None:
+    if unknown := set(names) - set(CASES):
+        sys.exit(f"Unknown: {', '.join(sorted(unknown))}. The formats are {', '.join(CASES)}.")
+    print("| format | size | file, MB | seconds | peak memory, MB |\n|---|---|--:|--:|--:|")
+    with TemporaryDirectory() as folder:
+        for name in names or CASES:
+            case = CASES[name]
+            for count in (case.usual, case.usual * 10):
+                path = Path(folder, f"file{case.suffix}")
+                size = path.write_bytes(case.build(count))
+                figures = subprocess.check_output([sys.executable, __file__, "--read", path], text=True).strip()
+                print(f"| {name} | {count:,} {case.unit} | {size / 1e6:.2f} | {figures} |", flush=True)
+
+
+if __name__ == "__main__":
+    if sys.argv[1:2] == ["--read"]:
+        read_one(Path(sys.argv[2]))
+    else:
+        main(sys.argv[1:])
