@@ -165,3 +165,10 @@ def test_text_that_is_cropped_off_is_not_read():
 
 def test_a_page_printed_sideways_reads_like_any_other():
     assert texts(f"q 0 1 -1 0 800 0 cm {prose(60, 300, RIVER)}{prose(60, 350, OTTERS)} Q") == [RIVER, OTTERS]
+
+
+def test_the_rough_sizes_of_a_hidden_text_layer_make_no_headings():
+    sized = zip(wrap(RIVER, 60), [10, 12.5, 9, 10], strict=True)
+    page = "3 Tr " + "".join(text(60, 100 + 12 * n, line, size) for n, (line, size) in enumerate(sized))
+    (block,) = read(pdf(page)).blocks
+    assert (block.text.split(), block.kind) == (RIVER.split(), "text")

@@ -172,8 +172,10 @@ def _fits(line: Line, above: Sequence[Line], columns: Sequence[Span]) -> bool:
     places = [nearest(run, columns) for run in line]
     if len(set(places)) < len(line) or (len(above) > 1 and is_bold([line]) and not is_bold([above[-1]])):
         return False
+    recent = [other for row in above[1:][-MOST_HEADER_LINES:] for other in row]
     for run, place in zip(line, places, strict=True):
-        others = [other for row in above[1:][-MOST_HEADER_LINES:] for other in row if nearest(other, columns) == place]
+        left, right = columns[place]
+        others = [other for other in recent if left <= other.left < right]
         if place and others and min(offset(run, other) for other in others) > OUT_OF_LINE * run.size:
             return False
     return True

@@ -72,6 +72,10 @@ class Characters:
         raw.FPDFText_GetMatrix(self.handle, index, matrix)
         return float(abs(raw.FPDFText_GetFontSize(self.handle, index)) * abs(complex(matrix.c, matrix.d)))
 
+    def is_invisible(self, index: int) -> bool:
+        mode = raw.FPDFTextObj_GetTextRenderMode(raw.FPDFText_GetTextObject(self.handle, index))
+        return bool(mode == raw.FPDF_TEXTRENDERMODE_INVISIBLE)
+
     def font(self, index: int) -> bytes:
         name = ctypes.create_string_buffer(128)
         raw.FPDFText_GetFontInfo(self.handle, index, name, len(name), None)

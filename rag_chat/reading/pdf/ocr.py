@@ -14,7 +14,7 @@ from PIL import Image, ImageOps
 
 from rag_chat.reading.pdf.gaps import Gap
 from rag_chat.reading.pdf.graphics import THICKEST_RULE, join_rules
-from rag_chat.reading.pdf.page import REACH, Page, Rect, Run
+from rag_chat.reading.pdf.page import REACH, Page, Rect, Run, as_drawn
 from rag_chat.reading.pdf.spelling import clean
 
 DETECTION_PIXELS = 1_500_000  # lines are found on a copy of this size, and read from the original
@@ -24,6 +24,7 @@ FEWEST_CHARACTERS = 3  # any blot looks like some character
 SAMPLE_LINES = 3  # read both ways up, to see which is right
 LEAST_SKEW = math.radians(0.3)
 TEXT_HEIGHT = 0.75  # of the box that the detector draws round a line
+END_MARGIN = 0.3  # of that height, at each end of a line
 WIDE_GAP = 1.9  # times the height of an x, and more than a typewriter's space
 SHORTEST_RULE = 18  # points; longer than any stroke of a letter in running text
 
@@ -67,7 +68,7 @@ def scan(picture: Image.Image, number: int, width: float) -> Scan:
             read += length
     if sum(len(run.text) for run in page.runs) < FEWEST_CHARACTERS:
         page.runs.clear()
-    _even_out_sizes(page)
+    page.runs = as_drawn(page.runs)
     page.rules = _rules(picture.rotate(math.degrees(page.skew), fillcolor="white"), scale)
     return Scan(page, float(read / lengths.sum()))
 
@@ -118,7 +119,7 @@ def _split_at_gaps(picture: Image.Image, quad: Quads) -> Iterator[Quads]:
     ink = contrast >= contrast.max() / 3
     inked, rows = np.flatnonzero(ink.any(axis=0)), ink.sum(axis=1)
     x_height = (rows > rows.max() / 2).sum()
-    margin = height * (1 - TEXT_HEIGHT) / 2
+    margin = height * END_MARGIN
     cuts = np.flatnonzero(np.diff(inked) > np.clip(WIDE_GAP * x_height, height * 0.4, height * 0.7))
     for piece in np.split(inked, cuts + 1):
         start, end = piece[0] - margin, piece[-1] + margin
@@ -147,19 +148,8 @@ def _run(text: str, quad: Quads, page: Page) -> Run:
     x, y = page.rotated(float(quad[:, 0].mean()), float(quad[:, 1].mean()), -page.skew)
     height = math.dist(quad[0], quad[3])
     size = height * TEXT_HEIGHT
-    reach = max(math.dist(quad[0], quad[1]) - (height - size), size / 2) / 2
-    return Run(text, x - reach, y - size * REACH, x + reach, y + size * REACH, size, drawn=True)
-
-
-def _even_out_sizes(page: Page) -> None:
-    """Lines of one font measure differently with their ascenders and descenders, which would split paragraphs."""
-    usual = round(float(np.median([run.size for run in page.runs])), 1) if page.runs else 0
-    page.runs = [
-        run._replace(size=usual, top=run.middle - usual * REACH, bottom=run.middle + usual * REACH)
-        if 0.65 < run.size / usual < 1.35
-        else run
-        for run in page.runs
-    ]
+    reach = max(math.dist(quad[0], quad[1]) - 2 * END_MARGIN * height, size / 2) / 2
+    return Run(text, x - reach, y - size * REACH, x + reach, y + size * REACH, size)
 
 
 def _rules(picture: Image.Image, scale: float) -> list[Rect]:

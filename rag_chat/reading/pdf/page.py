@@ -3,8 +3,10 @@
 import cmath
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from statistics import median
 from typing import NamedTuple
 
+ROUGH_SIZE = 0.35  # the share by which OCR may miss a font's size
 REACH = 0.55  # font sizes from the middle of a run to its top and bottom
 
 
@@ -109,6 +111,17 @@ def around(areas: Sequence[Rect | Run]) -> Rect:
         max(area.right for area in areas),
         max(area.bottom for area in areas),
     )
+
+
+def as_drawn(runs: Sequence[Run]) -> list[Run]:
+    """Runs from OCR. Lines of one font measure differently with their ascenders, which would split paragraphs."""
+    usual = round(median(run.size for run in runs), 1) if runs else 0
+    return [
+        run._replace(size=usual, top=run.middle - usual * REACH, bottom=run.middle + usual * REACH, drawn=True)
+        if abs(run.size - usual) < ROUGH_SIZE * usual and not run.sideways
+        else run._replace(drawn=True)
+        for run in runs
+    ]
 
 
 def into_lines(runs: Iterable[Run]) -> list[Line]:

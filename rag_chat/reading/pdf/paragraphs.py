@@ -87,13 +87,12 @@ def first_word_width(run: Run) -> float:
 
 def _wraps(above: Run, below: Run, margins: Rect, in_prose: bool) -> bool:
     size = above.size
-    if abs(size - below.size) > SIZE_CHANGE * size:
-        return False
+    change = abs(size - below.size) / size
     long = above.text[-1] == "-" or (above.width > margins.width / 2 and above.text.count(" ") > 1)
     if long and continues(above, below) and not _LABEL.match(below.text) and above.text[-1] != ";":
-        return True
+        return change < 2 * SIZE_CHANGE
     ended = _SENTENCE_END.search(above.text)
-    if (above.bold != below.bold and not in_prose) or above.width < NARROWEST_PROSE * size:
+    if change > SIZE_CHANGE or (above.bold != below.bold and not in_prose) or above.width < NARROWEST_PROSE * size:
         return False
     if _is_entry(above) and not (in_prose and ended):
         return False

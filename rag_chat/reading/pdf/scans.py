@@ -84,7 +84,7 @@ class Scanner:
 def _glance(source: pdfium.PdfPage, page: Page, area: Rect) -> Image.Image:
     """A small picture of the area, with the text that is already known painted out."""
     picture = picture_of(source, GLANCE, -page.turns, area).convert("L")
-    ground, scale, draw = int(np.median(picture)), picture.width / area.width, ImageDraw.Draw(picture)
+    ground, scale, draw = int(np.median(np.asarray(picture))), picture.width / area.width, ImageDraw.Draw(picture)
     for run in page.runs:
         corners = np.subtract(_padded(run.area), (area.left, area.top) * 2) * scale
         draw.rectangle(corners.tolist(), ground)

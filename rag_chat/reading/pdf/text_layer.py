@@ -10,10 +10,12 @@ import numpy as np
 from rag_chat.reading.pdf.characters import Characters
 from rag_chat.reading.pdf.garbage import is_unmapped
 from rag_chat.reading.pdf.graphics import Graphics
-from rag_chat.reading.pdf.page import REACH, Page, Run, turn, turned_size
+from rag_chat.reading.pdf.page import REACH, Page, Run, as_drawn, turn, turned_size
 from rag_chat.reading.pdf.right_to_left import RIGHT_TO_LEFT, logical_order
 from rag_chat.reading.pdf.spelling import clean
 from rag_chat.reading.pdf.words import Words, find_words
+
+FEW_WORDS = 4
 
 _BOLD = re.compile(rb"bold|black|heavy|demi|-medi(?!um)|bx\d|-bd|,b$|t[bz]i?$", re.IGNORECASE)
 _TYPED_RULE = re.compile(r"[-=_*─━]{5,}")
@@ -46,6 +48,8 @@ def read_text_layer(characters: Characters, number: int, graphics: Graphics) -> 
                 page.unmapped.append(run.area)
             elif not _TYPED_RULE.fullmatch(run.text):
                 page.runs.append(run)
+    if len(ranges) and characters.is_invisible(int(ranges[len(ranges) // 2, 0])):  # laid over a scan by some other OCR
+        page.runs = as_drawn(page.runs)
     return page
 
 
@@ -53,14 +57,18 @@ def _runs(characters: Characters, words: Words, turns: int) -> Iterator[Run]:
     """A run whose font does not say which letters it draws has no text."""
     starts, ends = words.ranges.T.tolist()
     lengths = (words.ranges[:, 1] - words.ranges[:, 0]).tolist()
-    left, top, right, bottom = words.boxes.T.tolist()
+    left, top, right, _ = words.boxes.T.tolist()
+    heights = (words.boxes[:, 3] - words.boxes[:, 1]).tolist()
     for first, stop in pairwise([0, *(np.flatnonzero(words.breaks) + 1).tolist(), len(starts)]):
-        # The longest word speaks for the run, and not a bullet, an initial or a footnote mark.
-        longest = lengths.index(max(lengths[first:stop]), first, stop)
-        sample, height = (starts[longest] + ends[longest] - 1) // 2, bottom[longest] - top[longest]
+        # One word speaks for the run, and it must not be a bullet, an initial, a footnote mark or a bit of code.
+        if stop - first > FEW_WORDS:
+            usual = sorted(range(first, stop), key=heights.__getitem__)[(stop - first) // 2]
+        else:
+            usual = max(range(first, stop), key=lengths.__getitem__)
+        sample, height = (starts[usual] + ends[usual] - 1) // 2, heights[usual]
         size = characters.size(sample)
         size = max(round(size if height / 3 < size < height * 2 else height, 1), 1)  # bitmap fonts state any size
-        middle = (top[longest] + bottom[longest]) / 2
+        middle = top[usual] + height / 2
         area = min(left[first:stop]), middle - size * REACH, max(right[first:stop]), middle + size * REACH
         text = "".join(words.texts[first:stop]).rstrip(" ")
         if not text.isascii() and RIGHT_TO_LEFT.search(text):
