@@ -172,3 +172,7 @@ def test_the_rough_sizes_of_a_hidden_text_layer_make_no_headings():
     page = "3 Tr " + "".join(text(60, 100 + 12 * n, line, size) for n, (line, size) in enumerate(sized))
     (block,) = read(pdf(page)).blocks
     assert (block.text.split(), block.kind) == (RIVER.split(), "text")
+
+
+def test_a_raised_numerator_is_no_power():
+    assert texts(text(60, 100, "Bolt 2") + text(86, 96, "1", 6) + text(89.5, 100, "/4 inch")) == ["Bolt 2 1/4 inch"]

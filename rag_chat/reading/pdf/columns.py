@@ -52,11 +52,18 @@ def _gutters(lines: Sequence[Line]) -> Iterator[float]:
     for above, below in pairwise(lines):  # columns need not share baselines
         if below[0].top < above[0].bottom:
             pairs += [(above[-1], below[0]), (below[-1], above[0])]
-    last = float("-inf")
-    for end, start in sorted((b.left, a.right) for a, b in pairs if b.left - a.right > NARROWEST_GUTTER * a.size):
-        if start > last:
-            last = end - 0.1
-            yield last
+    groups: list[list[tuple[Run, Run]]] = []  # of gaps that have some place in common
+    for a, b in sorted(pairs, key=lambda pair: pair[1].left):
+        if b.left - a.right > NARROWEST_GUTTER * a.size:
+            if not groups or a.right >= groups[-1][0][1].left:
+                groups.append([])
+            groups[-1].append((a, b))
+    for group in groups:
+        start, end, usual = max(a.right for a, _ in group), group[0][1].left, group[len(group) // 2][1]
+        # Short of where the right column usually starts, as quotation marks hang out of it and scans are ragged.
+        yield (inset := usual.left - usual.size / 2)
+        if not start < inset < end:
+            yield (start + end) / 2
 
 
 def _stretches(lines: Sequence[Line], sections: Sequence[int], gutter: float) -> Iterator[range]:

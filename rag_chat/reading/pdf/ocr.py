@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -17,7 +17,8 @@ from rag_chat.reading.pdf.graphics import THICKEST_RULE, join_rules
 from rag_chat.reading.pdf.page import REACH, Page, Rect, Run, as_drawn
 from rag_chat.reading.pdf.spelling import clean
 
-DETECTION_PIXELS = 1_500_000  # lines are found on a copy of this size, and read from the original
+DETECTION_SIDE = 1050  # lines are found on a copy with this shorter side, and read from the original
+DETECTION_PIXELS = 5_000_000  # for long screenshots and receipts
 LEAST_CONFIDENCE = 0.8  # print scores above 0.9; a script that the model lacks comes out as nonsense below this
 MOSTLY = 0.95  # of a page; signatures and stamps make up the rest
 FEWEST_CHARACTERS = 3  # any blot looks like some character
@@ -58,19 +59,20 @@ def scan(picture: Image.Image, number: int, width: float) -> Scan:
     lengths = np.hypot(*along.T)
     skew = float(np.median(np.arctan2(along[:, 1], along[:, 0])[lengths >= np.median(lengths)]))
     page.skew = skew if abs(skew) > LEAST_SKEW else 0
-    quads = np.array([piece for quad in quads for piece in _split_at_gaps(picture, quad)])
-    lengths = np.hypot(*(quads[:, 1] - quads[:, 0]).T)
-    read = 0.0
-    for quad, length, (text, confidence) in zip(quads, lengths, _read([_crop(picture, q) for q in quads]), strict=True):
-        # Letters that the model lacks are skipped without lowering its confidence, and leave only their spaces.
-        if confidence >= LEAST_CONFIDENCE and text.count("  ") < 2 and (text := clean(text)):
-            page.runs.append(_run(text, quad * scale, page))
-            read += length
+    heights = np.hypot(*(quads[:, 3] - quads[:, 0]).T)
+    on_end = heights > 2 * np.maximum(lengths, np.median(heights))
+    pieces = [piece for quad in quads[~on_end] for piece in _split_at_gaps(picture, quad)]
+    found = [(_run(quad * scale, page), _text(picture, quad)) for quad in pieces]
+    for quad in quads[on_end]:  # a label up a margin or over a narrow column, which may run either way
+        area = Rect(*(quad.min(axis=0) * scale).tolist(), *(quad.max(axis=0) * scale).tolist())
+        text = max((_text(picture, np.roll(quad, way, axis=0)) for way in (1, -1)), key=len)
+        found.append((Run("", *area, area.width * TEXT_HEIGHT, sideways=True), text))
+    page.runs = [run._replace(text=text) for run, text in found if text]
     if sum(len(run.text) for run in page.runs) < FEWEST_CHARACTERS:
-        page.runs.clear()
+        return Scan(replace(page, runs=[]), 0 if len(found) > FEWEST_CHARACTERS else 1)
     page.runs = as_drawn(page.runs)
     page.rules = _rules(picture.rotate(math.degrees(page.skew), fillcolor="white"), scale)
-    return Scan(page, float(read / lengths.sum()))
+    return Scan(page, sum(run.width for run in page.runs) / sum(run.width for run, _ in found))
 
 
 @cache
@@ -93,11 +95,18 @@ def _engine() -> Any:
 
 
 def _find_lines(picture: Image.Image) -> Quads:
-    scale = min(1, math.sqrt(DETECTION_PIXELS / (picture.width * picture.height)))
+    scale = min(1, DETECTION_SIDE / min(picture.size), math.sqrt(DETECTION_PIXELS / (picture.width * picture.height)))
     small = picture.resize((max(round(picture.width * scale), 1), max(round(picture.height * scale), 1)))
     border = 32  # it misses text that touches the edge
     found = _engine()(ImageOps.expand(small, border, "white"), use_det=True, use_cls=False, use_rec=False)
     return np.zeros((0, 4, 2)) if found.boxes is None else (np.array(found.boxes, np.float64) - border) / scale
+
+
+def _text(picture: Image.Image, quad: Quads) -> str:
+    """The line's text, or nothing if it is in doubt."""
+    ((text, confidence),) = _read([_crop(picture, quad)])
+    # Letters that the model lacks are skipped without lowering its confidence, and leave only their spaces.
+    return clean(text) if confidence >= LEAST_CONFIDENCE and text.count("  ") < 2 else ""
 
 
 def _read(crops: Sequence[Image.Image]) -> list[tuple[str, float]]:
@@ -144,12 +153,12 @@ def _upside_down(picture: Image.Image, quads: Quads) -> bool:
     return inverted > upright * 1.1
 
 
-def _run(text: str, quad: Quads, page: Page) -> Run:
+def _run(quad: Quads, page: Page) -> Run:
     x, y = page.rotated(float(quad[:, 0].mean()), float(quad[:, 1].mean()), -page.skew)
     height = math.dist(quad[0], quad[3])
     size = height * TEXT_HEIGHT
     reach = max(math.dist(quad[0], quad[1]) - 2 * END_MARGIN * height, size / 2) / 2
-    return Run(text, x - reach, y - size * REACH, x + reach, y + size * REACH, size)
+    return Run("", x - reach, y - size * REACH, x + reach, y + size * REACH, size)
 
 
 def _rules(picture: Image.Image, scale: float) -> list[Rect]:

@@ -110,7 +110,16 @@ def _add_part(source: pdfium.PdfPage, page: Page, area: Rect) -> ocr.Scan:
         for run in found.runs:
             place = placed(run.area)
             if not any(other.holds(place) for other in printed):
-                page.runs.append(Run(run.text, *place, run.size, order=order, sideways=bool(found.turns), drawn=True))
+                page.runs.append(
+                    Run(
+                        run.text,
+                        *place,
+                        run.size,
+                        order=order,
+                        sideways=bool(found.turns % 2) != run.sideways,
+                        drawn=True,
+                    )
+                )
         page.rules += map(placed, found.rules)
     return scan
 

@@ -9,6 +9,7 @@ _UNPRINTED = re.compile("[\x00-\x1f\x7f-\x9f\xad\u200b\ufeff\uffff]")
 _LOST_LETTERS = re.compile("(?<=[A-Za-z])[\x00-\x1f](?=[a-z])|(?<!\\S)[\x0b-\x1f](?=[a-z]{2})")  # see ligatures.py
 _TICK_BOXES = str.maketrans("\uf0fe\uf0fd\uf078\uf0a8\uf06f\uf0fc", "☑☒☒☐☐✓")  # as Wingdings has them
 _SYMBOL_BULLET = re.compile("^[\ue000-\uf8ff](?= |$)")  # dingbat fonts use private code points
+_FRACTION = re.compile("([⁰¹²³⁴-⁹]+) ?[⁄/] ?(?=[0-9])")  # its numerator is raised, but is no power
 _ACCENTS = {"´": "\u0301", "¨": "\u0308", "ˆ": "\u0302", "˜": "\u0303", "¸": "\u0327", "ˇ": "\u030c", "˚": "\u030a"}
 _LOOSE_ACCENT = re.compile(f"(?<=[a-zA-Z])([{''.join(_ACCENTS)}])([aeiouıcnAEIOU])")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")  # Thai, Lao, Chinese and Japanese
@@ -24,6 +25,7 @@ def clean(text: str) -> str:
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     text = re.sub("[\x02\ufffe\xad]$", "-", text).replace("\ufffe", "-")
     text = _LIGATURES.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
+    text = _FRACTION.sub(lambda found: f" {unicodedata.normalize('NFKC', found[1])}/", text)
     text = _LOOSE_ACCENT.sub(lambda found: found[2].replace("ı", "i") + _ACCENTS[found[1]], text)
     text = _LOST_LETTERS.sub("\ufffd", re.sub("[\t\r\n]", " ", text)).translate(_TICK_BOXES)
     text = _SYMBOL_BULLET.sub("•", _UNPRINTED.sub("", " ".join(text.split())))
