@@ -30,13 +30,9 @@ class Row(NamedTuple):
     number: int | None = None
 
 
-def find_header(rows: Sequence[Row], marked: int | None, expect_header: bool) -> list[Row]:
-    """The rows at the top that name the columns, if any do. `marked` is how many the file says there are."""
-    if marked == 0:
-        return []
-    if marked is not None and 0 < marked < len(rows):
-        return list(rows[:marked])
-    if len(rows) == 1 or not _is_header(rows, expect_header):
+def find_header(rows: Sequence[Row], expect_header: bool) -> list[Row]:
+    """The rows at the top that name the columns, if any do."""
+    if len(rows) < 2 or not _is_header(rows, expect_header):
         return []
     count = 1
     while count < min(MAX_HEADER_ROWS, len(rows) - 1) and _continues_header(rows, count):
@@ -103,7 +99,8 @@ def _is_caption(row: Row, lower: Row) -> bool:
     """Whether it is "In millions" on the left and a period on the right, which hold for every column."""
     if len(row.cells) != 2 or lower.cells[0].start <= row.cells[0].start:
         return False
-    return sum(cell.end <= row.cells[1].start for cell in lower.cells) > 1
+    uncovered = sum(cell.end <= row.cells[1].start for cell in lower.cells)
+    return uncovered > 1 or row.cells[0].end > lower.cells[0].start
 
 
 def _evidence(row: Row, below: Sequence[Row]) -> tuple[int, int]:

@@ -164,9 +164,15 @@ def _header_rows(rows: list[list[Element]]) -> int | None:
     """The rows at the top that are marked as headers: 0 when only the first column is, and None when nothing is."""
     for count, row in enumerate(rows):
         filled = [cell for cell in row if len(cell) or (cell.text or "").strip()]
-        if not all(cell.tag == "th" or next(cell.iterancestors("thead"), None) is not None for cell in filled):
-            return count or (0 if len(row) == 2 and row[0].tag == "th" else None)
+        if not all(map(_is_heading_cell, filled)):
+            if any(_is_heading_cell(cell) for above in rows[:count] for cell in above):
+                return count
+            return 0 if len(row) == 2 and row[0].tag == "th" else None
     return None
+
+
+def _is_heading_cell(cell: Element) -> bool:
+    return cell.tag == "th" or next(cell.iterancestors("thead"), None) is not None
 
 
 def _number(element: Element, attribute: str, default: int = 1) -> int:

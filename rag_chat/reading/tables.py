@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby, zip_longest
+from itertools import groupby, takewhile, zip_longest
 from typing import NamedTuple
 
 from rag_chat.core.blocks import Block
@@ -64,16 +64,20 @@ def table_blocks(rows: Iterable[Row], *, header_rows: int | None = None, expect_
     `header_rows` is how many rows the file marks as the header, where it does. With `expect_header`, as on a sheet,
     even two columns of words have one; in a document those are more often labels and their values.
     """
+    if header_rows is not None:
+        return _marked_table(list(rows), header_rows)
     blocks: list[Block] = []
     for titles, body in _tables(one_by_one(rows) if expect_header else rows):
+        header = find_header(body, expect_header)
         blocks += (Block(row.cells[0].text, row=row.number) for row in titles)
-        if not body:
-            continue
-        marked = header_rows - len(titles) if header_rows else header_rows
-        header = find_header(body, marked, expect_header)
-        header_rows = None
-        blocks += _labelled(header, body[len(header) :]) if header else _unlabelled(body)
+        blocks += _labelled(header, body[len(header) :])
     return blocks
+
+
+def _marked_table(rows: list[Row], header_rows: int) -> list[Block]:
+    header, body = ([row for row in part if row.cells] for part in (rows[:header_rows], rows[header_rows:]))
+    titles = list(takewhile(lambda row: len(row.cells) == 1 and row.cells[0].start == 0, header[:-1]))
+    return [*(Block(row.cells[0].text) for row in titles), *_labelled(header[len(titles) :], body)]
 
 
 def _tables(rows: Iterable[Row]) -> Iterator[tuple[list[Row], list[Row]]]:
@@ -108,6 +112,8 @@ def _unlabelled(rows: Sequence[Row]) -> Iterator[Block]:
 
 
 def _labelled(header: Sequence[Row], rows: Sequence[Row]) -> list[Block]:
+    if not header:
+        return list(_unlabelled(rows))
     above: dict[tuple[int, int], tuple[str, frozenset[Cell]]] = {}
     blocks = []
     for row in rows:

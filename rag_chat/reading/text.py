@@ -21,7 +21,7 @@ RAISED = "\x02"  # put before a superscript, for `tidy`
 
 _LIST_ITEM = re.compile(r"\s*([-*+•–]|\(?(\d{1,3}|[a-z])[.)])\s")
 _FIELD = re.compile(r"\s*([A-Z*][\w*]*( \w+){0,2}:\**\s|\d{4}-\d\d-\d\d|[>|\[])")
-_UNDERLINED = re.compile(r"(?:[=\-~]{3,}\n)?(.*\w.*)\n([=\-~])\2{2,}(?:\n|\Z)")
+_UNDERLINED = re.compile(r"(?:[=\-~]{3,}\n)?(?=.*\w)(.+)\n([=\-~])\2{2,}(?:\n|\Z)")
 _UNSPACED = re.compile("[\u3000-\u30ff\u4e00-\u9fff\uff00-\uffef]")  # Chinese and Japanese
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\xad\u200b\ufeff]")
 

@@ -135,7 +135,7 @@ class _Document:
         marked = sum(1 for _ in takewhile(lambda row: is_on(row.find("{*}trPr/{*}tblHeader")), rows))
         # Two columns of words need some sign that the first row is a header.
         bold = len(rows) > 1 and _is_bold(rows[0]) and not _is_bold(rows[1])
-        return table_blocks(lay_out(grid), header_rows=marked or None, expect_header=bold)
+        return table_blocks(lay_out(grid), header_rows=marked if 0 < marked < len(rows) else None, expect_header=bold)
 
 
 def _children(parent: Element, *names: str) -> Iterator[Element]:
