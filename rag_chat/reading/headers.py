@@ -12,6 +12,7 @@ MAX_HEADER_CHARS = 200  # a survey's question fits, and a paragraph does not
 
 _PERIOD = re.compile(r"(19|20)\d\d([-/–]\d{2,4})?|\d{1,4}([-/.])\d\d?\3\d{1,4}([ T][\d:.]+Z?)?")
 _NUMBER = re.compile(r"[-+−(~<>$€£¥₹\s]*\.?\d[\d\s,.:'’]*([eE][-+]?\d+)?[-)%*$€£¥₹\s]*")
+_UNIT = re.compile(r"[-%$€£¥₹]|[(\[]\D{1,12}[)\]]")
 _PLACEHOLDER = re.compile(r"[\W_]+|n/?a|null|none|nan|tbd", re.IGNORECASE)
 
 Kind = Literal["words", "number", "period", "nothing"]
@@ -42,6 +43,15 @@ def find_header(rows: Sequence[Row], expect_header: bool) -> list[Row]:
         caption = Cell(corner.start, corner.start + 1, ", ".join(cell.text for cell in rows[0].cells))
         return [Row([caption], rows[0].number), *rows[1:count]]
     return [*(_spread(upper, lower) for upper, lower in pairwise(rows[:count])), rows[count - 1]]
+
+
+def count_preamble(rows: Sequence[Row]) -> int:
+    """How many rows such as "Exported, 1 May" stand right above the header of a wider table."""
+    count = next((index for index, row in enumerate(rows[:SAMPLE_ROWS]) if row.cells[-1].end > 2), 0)
+    if not count or len(rows[count].cells) < 3 or not is_label_list(rows[:count]):
+        return 0
+    for_header, against = _evidence(rows[count], rows[count + 1 : count + SAMPLE_ROWS])
+    return count if for_header and not against else 0
 
 
 def starts_new_table(rows: Sequence[Row], earlier: Sequence[Row], both_titled: bool) -> bool:
@@ -85,6 +95,8 @@ def _is_header(rows: Sequence[Row], expect_header: bool) -> bool:
 def _continues_header(rows: Sequence[Row], index: int) -> bool:
     upper, row, below = rows[index - 1], rows[index], rows[index + 1 : index + 1 + SAMPLE_ROWS]
     for_header, against = _evidence(row, below)
+    if all(_UNIT.fullmatch(cell.text) for cell in row.cells) and any(cell.text != "-" for cell in row.cells):
+        return True
     if against or len(row.cells) == 1:
         return False
     divides_a_cell = any(sum(top.start <= cell.start < top.end for cell in row.cells) > 1 for top in upper.cells)

@@ -18,7 +18,7 @@ SUFFIX = ".loaded"  # a JSON list of texts with their pages
 
 def loader_files(loader: "BaseLoader") -> Iterator[tuple[str, File]]:
     """One file for each source, with the source as its identity. Text with no source is known by its content."""
-    sources: dict[str, list[dict[str, object]]] = defaultdict(list)
+    sources: dict[str, list[Mapping[str, object]]] = defaultdict(list)
     for document in loader.lazy_load():
         if document.page_content.strip():
             metadata = document.metadata

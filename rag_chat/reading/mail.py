@@ -11,8 +11,10 @@ from pathlib import PurePath
 from typing import cast
 
 from oxmsg import Message
+from oxmsg.domain.model import UnrecognizedCodePageError, UnsupportedEncodingError
 
 from rag_chat.core.blocks import Block, File, Reading
+from rag_chat.core.errors import UnreadableFileError
 from rag_chat.reading.html import html_blocks
 from rag_chat.reading.members import Member, read_members
 from rag_chat.reading.package import damaged
@@ -45,6 +47,8 @@ def read_msg(file: File) -> Reading:
         subject, fields = message.subject, [sender, *recipients, sent]
         body = html_blocks(message.html_body or "") or list(text_blocks((message.body or "").replace("\r\n", "\n")))
         attached = [(item.file_name, item.mime_type or "", item.file_bytes) for item in message.attachments]
+    except (UnrecognizedCodePageError, UnsupportedEncodingError) as error:
+        raise UnreadableFileError("Its encoding is not known. Save it from Outlook as a Unicode message.") from error
     except (ValueError, OSError, LookupError, struct.error) as error:
         raise damaged("an Outlook message") from error
     members = [member for name, kind, data in attached if data for member in _attachment(name, kind, data)]

@@ -78,8 +78,8 @@ def _counted(members: Sequence[Member]) -> Iterator[None]:
         raise UnreadableFileError(f"Its files are nested more than {MAX_NESTING} deep. Unpack it, and add the files.")
     if count > MAX_MEMBERS or size > MAX_EXPANDED_BYTES:
         raise UnreadableFileError(
-            f"It unpacks to {count:,} files and {size_text(size)}, and the limits are {MAX_MEMBERS:,} files and"
-            f" {size_text(MAX_EXPANDED_BYTES)}. Unpack it, and add the folder."
+            f"It unpacks to more than the limit of {MAX_MEMBERS:,} files or {size_text(MAX_EXPANDED_BYTES)}."
+            " Unpack it, and add the folder."
         )
     used.depth, used.members, used.size = used.depth + 1, count, size
     token = _used.set(used)

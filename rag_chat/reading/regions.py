@@ -6,6 +6,7 @@ from itertools import groupby
 from rag_chat.reading.headers import Row, used_columns
 
 DENSE = 0.7  # of a table's rows have several cells; labels beside a sparse column of notes do not
+MAX_TABLES = 12  # side by side; more gaps than that are spacing
 MAX_TOTAL_ROWS = 3  # subtotal, tax and total
 
 
@@ -14,7 +15,7 @@ def one_by_one(rows: Iterable[Row]) -> Iterator[Row]:
     for _, group in groupby(rows, key=lambda row: bool(row.cells)):
         run = list(group)
         columns = used_columns(run)
-        for gap in sorted(column for column in columns if column - 1 not in columns)[1:]:
+        for gap in sorted(column for column in columns if column - 1 not in columns)[1:MAX_TABLES]:
             left, right = _side(run, range(gap)), _side(run, range(gap, max(columns) + 1))
             if _are_apart(left, right):
                 yield from (*left, Row([]))

@@ -6,7 +6,7 @@ from itertools import groupby, takewhile, zip_longest
 from typing import NamedTuple
 
 from rag_chat.core.blocks import Block
-from rag_chat.reading.headers import Cell, Row, find_header, is_label_list, starts_new_table
+from rag_chat.reading.headers import Cell, Row, count_preamble, find_header, is_label_list, starts_new_table
 from rag_chat.reading.regions import one_by_one
 
 MAX_SPAN = 1000  # HTML's own limit for a cell's width
@@ -68,8 +68,11 @@ def table_blocks(rows: Iterable[Row], *, header_rows: int | None = None, expect_
         return _marked_table(list(rows), header_rows)
     blocks: list[Block] = []
     for titles, body in _tables(one_by_one(rows) if expect_header else rows):
+        start = count_preamble(body)
+        preamble, body = body[:start], body[start:]
         header = find_header(body, expect_header)
         blocks += (Block(row.cells[0].text, row=row.number) for row in titles)
+        blocks += _unlabelled(preamble)
         blocks += _labelled(header, body[len(header) :])
     return blocks
 
@@ -140,5 +143,5 @@ def _labelled(header: Sequence[Row], rows: Sequence[Row]) -> list[Block]:
 def _label(header: Sequence[Row], start: int, end: int) -> tuple[str, frozenset[Cell]]:
     """The header's words above some columns, and the cells that they are in."""
     levels = [[cell for cell in row.cells if cell.start < end and start < cell.end] for row in header]
-    words = dict.fromkeys(" / ".join(cell.text for cell in level) for level in levels if level)
-    return " ".join(words), frozenset(cell for level in levels for cell in level)
+    words = dict.fromkeys(" / ".join(cell.text for cell in level if cell.text != "-") for level in levels if level)
+    return " ".join(filter(None, words)), frozenset(cell for level in levels for cell in level)

@@ -23,14 +23,16 @@ _LIST_ITEM = re.compile(r"\s*([-*+•–]|\(?(\d{1,3}|[a-z])[.)])\s")
 _FIELD = re.compile(r"\s*([A-Z*][\w*]*( \w+){0,2}:\**\s|\d{4}-\d\d-\d\d|[>|\[])")
 _UNDERLINED = re.compile(r"(?:[=\-~]{3,}\n)?(?=.*\w)(.+)\n([=\-~])\2{2,}(?:\n|\Z)")
 _UNSPACED = re.compile("[\u3000-\u30ff\u4e00-\u9fff\uff00-\uffef]")  # Chinese and Japanese
+_COLOUR_CODE = re.compile(rb"\x1b\[[\d;]*m")  # in a terminal's logs
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\xad\u200b\ufeff]")
 
 
 def decode(data: bytes) -> str:
+    data = _COLOUR_CODE.sub(b"", data)
     encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)["encoding"]
     if encoding is None:
         raise UnreadableFileError("It does not hold text. Open it in a text editor and save it as UTF-8.")
-    return data.decode(encoding, "replace").replace("\r\n", "\n").replace("\r", "\n")
+    return data.decode(encoding, "replace").replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
 
 
 def tidy(text: str) -> str:

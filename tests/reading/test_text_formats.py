@@ -32,6 +32,10 @@ def test_wrapped_prose_is_joined_and_an_address_is_not(name):
     assert texts(name, f"{textwrap.fill(PROSE, 72)}\n\n{address}\n".replace("\n", "\r\n")) == [PROSE, address]
 
 
+def test_a_coloured_log():
+    assert texts("a.log", "\x1b[31mFailed\x1b[0m twice") == ["Failed twice"]
+
+
 def test_underlined_heading_in_text():
     reading = read("a.txt", "Ferries\n=======\nThey sail daily.")
     assert (reading.title, [block.level for block in reading.blocks]) == ("Ferries", [1, 0])
