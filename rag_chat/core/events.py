@@ -28,11 +28,16 @@ class SentenceEvent:
 
 
 @dataclass(frozen=True, slots=True)
+class DeclinedEvent:
+    """The reply does not answer the question as it was asked."""
+
+
+@dataclass(frozen=True, slots=True)
 class DoneEvent:
     answer: Answer
 
 
-Event = StageEvent | QueryEvent | SourcesEvent | SentenceEvent | DoneEvent
+Event = StageEvent | QueryEvent | SourcesEvent | SentenceEvent | DeclinedEvent | DoneEvent
 
 
 def apply(answer: Answer, event: Event) -> Answer:
@@ -48,6 +53,8 @@ def apply(answer: Answer, event: Event) -> Answer:
                 source = marked[number - 1]
                 marked[number - 1] = replace(source, spans=tuple(sorted({*source.spans, span})))
             return replace(answer, sentences=(*answer.sentences, sentence), sources=tuple(marked))
+        case DeclinedEvent():
+            return replace(answer, abstained=True)
         case DoneEvent(final):
             return final
     return answer

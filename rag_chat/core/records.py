@@ -5,8 +5,7 @@ from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
 from rag_chat.core.blocks import Box
-
-Span = tuple[int, int]
+from rag_chat.core.text import Span, name_words
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +21,11 @@ class Document:
     notes: tuple[str, ...]
     added: datetime
 
+    def describe(self) -> str:
+        size = f"{self.size / 1e6:.1f} MB" if self.size >= 1e6 else f"{max(1, round(self.size / 1e3))} KB"
+        pages = "" if not self.pages else "1 page" if self.pages == 1 else f"{self.pages:,} pages"
+        return ", ".join(filter(None, [pages, size, f"version {self.version}" if self.version > 1 else ""]))
+
 
 @dataclass(frozen=True, slots=True)
 class Chunk:
@@ -36,7 +40,9 @@ class Chunk:
 
 def described(chunk: Chunk, title: str) -> str:
     """The text under its title and headings, as the models read it."""
-    label = " > ".join(part for part in dict.fromkeys([title, *chunk.headings]) if part and part + "\n" not in chunk.text)
+    label = " > ".join(
+        part for part in dict.fromkeys([title, *chunk.headings]) if part and part + "\n" not in chunk.text
+    )
     return f"{label}\n{chunk.text}" if label else chunk.text
 
 
@@ -60,6 +66,15 @@ class Passage(Chunk):
     document: str
     version: int
     title: str = ""
+
+    @property
+    def subject(self) -> str:
+        """What the passage is about, as far as its file's name, title and headings say."""
+        return " > ".join(dict.fromkeys(filter(None, [name_words(self.document), self.title, *self.headings])))
+
+    @property
+    def label(self) -> str:
+        return f"{self.document}, {self.location}" if self.location else self.document
 
 
 @dataclass(frozen=True, slots=True)
@@ -133,6 +148,16 @@ class Answer:
         kinds = {sentence.kind for sentence in self.sentences}
         return "written" if "supported" in kinds else "quoted" if "quoted" in kinds else None
 
+    def cited(self) -> list[tuple[int, Source]]:
+        return [(number, source) for number, source in enumerate(self.sources, 1) if source.cited]
+
+    def as_history(self, question: str) -> list["Message"]:
+        """This turn as history for the next. Only what the documents said counts, so small talk leaves no trace."""
+        if not self.sources:
+            return []
+        said = " ".join(sentence.text for sentence in self.sentences if sentence.citations)
+        return [Message("user", question, self.query), *([Message("assistant", said)] if said else [])]
+
     def as_dict(self) -> dict[str, Any]:
         seconds = self.seconds
         return {
@@ -186,6 +211,7 @@ class Job:
     size: int = 0
     progress: float = 0.0
     error: str = ""
+    document_id: str | None = None
 
     @property
     def pending(self) -> bool:

@@ -8,7 +8,7 @@ import regex
 import sentencex
 import Stemmer
 
-from rag_chat.core.records import Span
+Span = tuple[int, int]
 
 STOP_WORDS = frozenset(
     """a about again all also am an and any are as at be because been being but by can could d did do does doing for
@@ -64,6 +64,11 @@ def stems(text: str) -> set[str]:
     return set(map(_stem, content_words(text)))
 
 
+def matching_words(text: str, query: str) -> list[Span]:
+    wanted = stems(query)
+    return [word.span() for word in _WORD.finditer(text) if stems(word[0]) & wanted]
+
+
 @lru_cache(maxsize=50_000)
 def _stem(word: str) -> str:
     plain = regex.sub(r"(?<=\p{Latin})\p{M}+", "", unicodedata.normalize("NFD", word))
@@ -79,3 +84,18 @@ def name_words(name: str) -> str:
 def shorten(text: str, limit: int) -> str:
     text = " ".join(text.split())
     return text if len(text) <= limit else text[:limit].rsplit(" ", 1)[0] + "…"
+
+
+def as_markdown_text(text: str) -> str:
+    """One line that Markdown shows as it is written."""
+    escaped = re.sub(r"[\\`*_\[\]<>$&~|#:@]|^[-+=]|(?<=www)\.", r"\\\g<0>", " ".join(text.split()), flags=re.IGNORECASE)
+    return re.sub(r"^(\d+)([.)])", r"\1\\\2", escaped)
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def is_latin(text: str) -> bool:
+    """Whether most of its letters are in the Latin script."""
+    return text.isascii() or 2 * len(regex.findall(r"\p{Latin}", text)) >= sum(map(str.isalpha, text))

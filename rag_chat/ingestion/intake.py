@@ -1,11 +1,14 @@
 """Takes files in: copies each one into the library, and queues it for reading."""
 
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from rag_chat.core.errors import UnreadableFileError
+from langchain_core.document_loaders import BaseLoader
+
+from rag_chat.core.errors import RagChatError, UnreadableFileError
 from rag_chat.reading.formats import READERS, check_file
 from rag_chat.storage.documents import Origin
 from rag_chat.storage.jobs import JobStore
@@ -15,9 +18,30 @@ SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx", "$recycle.bin", "system 
 
 
 class Intake:
-    def __init__(self, jobs: JobStore, collection_id: int) -> None:
+    def __init__(self, jobs: JobStore, collection_id: int, allow_private_urls: bool) -> None:
+        self._allow_private_urls = allow_private_urls
         self._jobs = jobs
         self._collection_id = collection_id
+
+    def item(self, item: str | os.PathLike[str] | BaseLoader, password: str | None) -> list[int]:
+        """The ids of the jobs for a file, a folder, a URL or a loader."""
+        if isinstance(item, BaseLoader):
+            from rag_chat.reading.loaders import loader_files
+
+            return [self.data(Origin(file.name, source), file.data) for source, file in loader_files(item)]
+        if isinstance(item, str) and re.match(r"[a-z][a-z0-9+.-]+://", item, re.IGNORECASE):
+            return [self.url(item, password)]
+        path = Path(item).expanduser().resolve()
+        return [self.file(file, password) for file in list(walk(path) if path.is_dir() else ()) or [path]]
+
+    def url(self, url: str, password: str | None) -> int:
+        from rag_chat.reading.web import fetch
+
+        try:
+            file = fetch(url, self._allow_private_urls)
+        except RagChatError as error:
+            return self.refuse(Origin(url, url), str(error))
+        return self.data(Origin(file.name, url), file.data, password)
 
     def data(self, origin: Origin, data: bytes, password: str | None = None, replaces: str | None = None) -> int:
         try:

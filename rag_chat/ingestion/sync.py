@@ -31,7 +31,9 @@ def sync(root: Path, store: DocumentStore, intake: Intake, attempts: set[tuple[s
     stamps = {origin.path: origin.stamp for origin in known.values()}
     # A drive can come back under another device number, which the files that are still there reveal.
     devices = {_device(stamps[path]): _device(now.stamp) for path, (_, now) in present.items() if path in stamps}
-    gone = {id_: origin for id_, origin in known.items() if origin.path not in present and _was_deleted(origin, devices)}
+    gone = {
+        id_: origin for id_, origin in known.items() if origin.path not in present and _was_deleted(origin, devices)
+    }
 
     changes = Changes()
     for path, origin in present.values():

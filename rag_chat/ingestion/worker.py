@@ -4,13 +4,13 @@ import logging
 import threading
 import time
 from contextlib import closing, suppress
-from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from rag_chat.core.errors import PasswordError, RagChatError, StoppedError, UnreadableFileError
 from rag_chat.models.suite import Models
 from rag_chat.reading.process import ReaderProcess, Request
+from rag_chat.storage.database import Database
 from rag_chat.storage.jobs import JobStore, Task
 from rag_chat.storage.originals import Originals
 from rag_chat.storage.spaces import Space, SpaceStore
@@ -26,14 +26,23 @@ STEP_PASSAGES = 8  # a question waits for at most this many
 class Worker:
     """Every process may run one, and a file lock lets one work at a time. All its state is in the database."""
 
-    def __init__(self, home: Path, jobs: JobStore, spaces: SpaceStore, originals: Originals, models: Models) -> None:
-        self._lock = FileLock(home / "jobs.lock", blocking=False)
-        self._jobs, self._spaces, self._originals, self._models = jobs, spaces, originals, models
+    def __init__(self, database: Database, originals: Originals, models: Models) -> None:
+        self._lock = FileLock(database.path.with_name("jobs.lock"), blocking=False, thread_local=False)
+        self._jobs, self._spaces = JobStore(database, originals), SpaceStore(database)
+        self._originals, self._models = originals, models
         self._woken, self._stopping = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._run, name="rag-chat-worker", daemon=True)
         self._starting = threading.Lock()
         self._retry_at: dict[int, float] = {}
         self.error: RagChatError | None = None
+
+    @property
+    def busy(self) -> bool:
+        return self._lock.is_locked
+
+    def fills(self, space: Space) -> bool:
+        own = self._models.own_embedder
+        return space.embedder == own if own else space.role != "extra"
 
     def wake(self) -> None:
         self.error = None
@@ -93,11 +102,9 @@ class Worker:
             return
 
     def _unfilled(self) -> Space | None:
-        own = self._models.own_embedder
         for space in self._spaces.all():
-            mine = space.embedder == own if own else space.role != "extra"
             due = self._retry_at.get(space.id, 0) <= time.monotonic()
-            if mine and due and (space.role == "next" or self._spaces.has_missing(space)):
+            if self.fills(space) and due and (space.role == "next" or self._spaces.has_missing(space)):
                 return space
         return None
 

@@ -13,8 +13,8 @@ from rag_chat.models.smoothing import smooth
 
 MODEL_CLASSES: dict[str, Any] = {
     "embed": transformers.AutoModel,
-    "classify": transformers.AutoModelForSequenceClassification,
-    "extract": transformers.AutoModelForQuestionAnswering,
+    "rank": transformers.AutoModelForSequenceClassification,
+    "read": transformers.AutoModelForSeq2SeqLM,
     "chat": transformers.AutoModelForCausalLM,
 }
 
@@ -37,10 +37,10 @@ def convert(task: str, source: str, target: Path) -> None:
     head = [
         parameter.detach().numpy().copy()
         for name, layer in model.named_modules()
-        if task in ("classify", "extract") and isinstance(layer, torch.nn.Linear) and ".encoder." not in name
+        if task == "rank" and isinstance(layer, torch.nn.Linear) and ".encoder." not in name
         for parameter in (layer.weight, layer.bias)
     ]
-    LoadedConverter(source, model if task == "chat" else model.base_model).convert(target, quantization="int8")
+    LoadedConverter(source, model.base_model if task == "rank" else model).convert(target, quantization="int8")
     tokenizer.backend_tokenizer.save(str(target / "tokenizer.json"))
     np.savez(target / "head.npz", *head)
 

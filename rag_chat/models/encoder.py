@@ -1,4 +1,4 @@
-"""A BERT-like encoder in int8, which the embedder, reranker, reader and checker share."""
+"""A BERT-like encoder in int8, which the embedder and the reranker share."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path

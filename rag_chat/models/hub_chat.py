@@ -69,7 +69,9 @@ class HubChatModel(StreamingChatModel):
             return self.tokenizer.apply_chat_template(
                 turns, add_generation_prompt=True, return_tensors="pt", return_dict=True
             )
-        parts = (f"{text}\nReply:" if m.type == "human" else f" {text}\n\n" for m, text in zip(messages, texts, strict=True))
+        parts = (
+            f"{text}\nReply:" if m.type == "human" else f" {text}\n\n" for m, text in zip(messages, texts, strict=True)
+        )
         return self.tokenizer("".join(parts).lstrip(), return_tensors="pt")
 
     def _plain(self, text: str) -> str:
@@ -106,7 +108,14 @@ def load(choice: ModelChoice) -> Writer:
     if config.is_encoder_decoder:
         limit += REPLY_TOKENS  # the reply has a context of its own
     small = network.num_parameters() < SMALL_PARAMETERS
-    return Writer(choice.name, model, min(choice.context or limit, limit), model.get_num_tokens, small)
+    return Writer(
+        choice.name,
+        model,
+        min(choice.context or limit, limit),
+        model.get_num_tokens,
+        small,
+        size=(weights, network.get_memory_footprint()),
+    )
 
 
 def _folder(name: str) -> Path:

@@ -25,6 +25,15 @@ class Download:
     state: Literal["waiting", "downloading", "converting", "ready"]
     megabytes: float = 0.0
 
+    def describe(self) -> str:
+        size = f"{self.model.megabytes:,} MB"
+        return {
+            "waiting": f"{size}, waiting",
+            "downloading": f"{self.megabytes:,.0f} of {size}",
+            "converting": f"{size}, preparing for this computer",
+            "ready": f"{size}, ready",
+        }[self.state]
+
 
 class ModelStore:
     def __init__(self, cache: Path) -> None:
@@ -35,6 +44,9 @@ class ModelStore:
         if self._path(model).exists():
             return Download(model, "ready", model.megabytes)
         return self._active.get(model, Download(model, "waiting"))
+
+    def active(self) -> list[Download]:
+        return list(self._active.values())
 
     def ensure(self, model: BuiltIn) -> Path:
         """The folder of the converted model. It appears in one step, so a half-made model is never used."""

@@ -15,10 +15,11 @@ from rag_chat.models import catalog, providers
 from rag_chat.models.choice import ModelChoice
 from rag_chat.models.embedder import FastEmbeddings, HubEmbeddings
 from rag_chat.models.encoder import Floats
-from rag_chat.models.judges import Checker, Reader, Reranker
 from rag_chat.models.local_chat import SMOLLM_CONTEXT, LocalChatModel
 from rag_chat.models.priority import Priority
-from rag_chat.models.store import ModelStore
+from rag_chat.models.reader import Reader
+from rag_chat.models.reranker import Reranker
+from rag_chat.models.store import Download, ModelStore
 from rag_chat.models.writer import REPLY_TOKENS, Writer, plain_errors
 
 T = TypeVar("T")
@@ -39,6 +40,25 @@ class Models:
         self._writer_lock = threading.Lock()
         self._embeddings = embeddings
         self.own_embedder = None if embeddings is None else _name(embeddings)
+
+    @property
+    def is_built_in(self) -> bool:
+        return isinstance(self.choice, ModelChoice) and self.choice.built_in is not None
+
+    @property
+    def destination(self) -> str | None:
+        """The host that passages are sent to, when that is not this computer."""
+        return self.choice.destination if isinstance(self.choice, ModelChoice) else None
+
+    @property
+    def loaded_size(self) -> tuple[int, int] | None:
+        loaded = self._writer
+        return loaded[1].size if loaded and loaded[0] == self.choice else None
+
+    def downloads(self) -> list[Download]:
+        chat = self.choice.built_in if isinstance(self.choice, ModelChoice) else None
+        needed = [catalog.EMBEDDER, catalog.RERANKER, catalog.READER, chat]
+        return [self.store.status(model) for model in needed if model]
 
     def embed(self, embedder: str, texts: list[str]) -> Floats:
         return _unit(self.embedder(embedder).embed_documents(texts))
@@ -62,10 +82,6 @@ class Models:
         return self._built_in(Reader, catalog.READER)
 
     @property
-    def checker(self) -> Checker:
-        return self._built_in(Checker, catalog.CHECKER)
-
-    @property
     def writer(self) -> Writer:
         choice = self.choice
         if isinstance(choice, BaseChatModel):
@@ -83,7 +99,14 @@ class Models:
     def _new_writer(self, choice: ModelChoice) -> Writer:
         if built_in := choice.built_in:
             model = LocalChatModel(folder=self.store.ensure(built_in), max_tokens=REPLY_TOKENS)
-            return Writer(built_in.name, model, SMOLLM_CONTEXT, model.get_num_tokens, built_in == catalog.QUICK)
+            return Writer(
+                built_in.name,
+                model,
+                SMOLLM_CONTEXT,
+                model.get_num_tokens,
+                small=built_in == catalog.QUICK,
+                quotes_first=built_in == catalog.QUICK,
+            )
         if choice.provider:
             return providers.connect(choice, self._settings.model_timeout)
         from rag_chat.models import hub_chat  # imports torch

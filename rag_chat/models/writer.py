@@ -1,5 +1,6 @@
 """Any chat model, with its token limit and with its failures put into plain words."""
 
+import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from rag_chat.core.errors import ModelError, RagChatError
 REPLY_TOKENS = 200
 MESSAGE_TOKENS = 8  # what a chat template adds to each message
 DEFAULT_CONTEXT = 4096
+TIMED_WORDS = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +37,8 @@ class Writer:
     context: int
     count: Callable[[str], int] = count_bytes
     small: bool = False  # it is trusted to phrase an answer that has been found, not to find one
+    quotes_first: bool = False  # it is asked to write only where a quotation will not do
+    size: tuple[int, int] | None = None  # bytes on disk and in memory, for a model from the hub
     finish_field: str | None = None  # in the metadata of a stream that was not cut off
 
     def room(self, instruction: str) -> int:
@@ -51,6 +55,14 @@ class Writer:
                     yield str(chunk.text)
             if not finished:
                 raise lc.IncompleteStreamError
+
+    def words_a_second(self) -> float:
+        start, written = time.perf_counter(), ""
+        with closing(self.stream(Prompt("You are a helpful assistant.", (), "Describe a lighthouse."))) as pieces:
+            for piece in pieces:
+                if len((written := written + piece).split()) >= TIMED_WORDS:
+                    break
+        return len(written.split()) / (time.perf_counter() - start)
 
     def _messages(self, prompt: Prompt) -> list[BaseMessage]:
         """The prompt, with as many of its examples as fit."""

@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from pydantic import TypeAdapter
-from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 
 from rag_chat.core.errors import NotFoundError
 from rag_chat.core.records import Answer, Chat, Passage, Source, Turn
@@ -57,10 +57,6 @@ class ChatStore:
             connection.execute(delete(chats).where(self._mine, chats.c.id == chat_id))
             discard(connection, chat_id)  # so that its text is wiped from the log
 
-    def count_turns(self, chat_id: str) -> int:
-        with self._database.read() as connection:
-            return connection.scalar(select(func.count()).select_from(turns).where(self._in_chat(chat_id))) or 0
-
     def turns(self, chat_id: str, last: int | None = None, before: int | None = None) -> list[Turn]:
         latest = select(turns).where(self._in_chat(chat_id)).order_by(turns.c.id.desc()).limit(last)
         if before is not None:
@@ -77,6 +73,9 @@ class ChatStore:
             )
             for row in reversed(rows)
         ]
+
+    def turn(self, chat_id: str, turn_id: int) -> Turn | None:
+        return next((turn for turn in self.turns(chat_id, 1, before=turn_id + 1) if turn.id == turn_id), None)
 
     def add_turn(self, chat_id: str, turn: Turn) -> int:
         with self._database.write() as connection:

@@ -92,7 +92,7 @@ class DocumentStore:
 
 def save_document(
     connection: Connection, collection_id: int, previous_id: str | None, origin: Origin, contents: Contents
-) -> None:
+) -> str:
     """Add a document, or a new version of one. Passages that have not changed keep their ids, and so their vectors."""
     values = {name: getattr(origin, name) for name in Origin.__slots__} | {
         "title": contents.title,
@@ -128,7 +128,7 @@ def save_document(
     one_passage = passages.c.id == bindparam("passage")
     if gone := [{"passage": passage_id} for ids in old.values() for passage_id in ids]:
         connection.execute(delete(passages).where(one_passage), gone)
-        _count_removal(connection, collection_id)
+        count_removal(connection, collection_id)
     if kept:
         connection.execute(update(passages).where(one_passage), kept)
     if new:
@@ -136,6 +136,7 @@ def save_document(
     ids = connection.scalars(select(passages.c.id).where(own_passages).order_by(passages.c.position))
     pairs = zip(ids, contents.chunks, strict=True)
     keywords.add(connection, [keywords.entry(id_, origin.name, contents.title, chunk) for id_, chunk in pairs])
+    return document_id
 
 
 def remove_documents(connection: Connection, collection_id: int, *conditions: ColumnElement[bool]) -> None:
@@ -144,7 +145,7 @@ def remove_documents(connection: Connection, collection_id: int, *conditions: Co
     keywords.remove(connection, select(passages.c.id).join(documents).where(*conditions))
     for digest in connection.scalars(delete(documents).where(*conditions).returning(documents.c.content_hash)).all():
         discard(connection, digest)
-    _count_removal(connection, collection_id)
+    count_removal(connection, collection_id)
 
 
 def index_keywords(connection: Connection, document_id: str) -> None:
@@ -176,7 +177,7 @@ def load_passages(connection: Connection, *conditions: ColumnElement[bool]) -> l
     ]
 
 
-def _count_removal(connection: Connection, collection_id: int) -> None:
+def count_removal(connection: Connection, collection_id: int) -> None:
     this = collections.c.id == collection_id
     connection.execute(update(collections).where(this).values(removals=collections.c.removals + 1))
 

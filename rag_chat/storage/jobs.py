@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
+from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
 
 from rag_chat.core.records import Contents, Job, JobState
 from rag_chat.storage.database import Database
@@ -32,16 +32,16 @@ class JobStore:
             if origin.path:  # this file supersedes what an earlier import left of it
                 _forget(connection, jobs.c.collection_id == collection_id, jobs.c.path == origin.path, ~PENDING)
             self._originals.put(origin.content_hash, data)
-            return _insert(connection, collection_id, origin, state="queued", password=password, replaces=replaces)
+            return _insert(connection, collection_id, origin, state="queued", password=password, document_id=replaces)
 
     def refuse(self, collection_id: int, origin: Origin, error: str) -> int:
         with self._database.write() as connection:
             return _insert(connection, collection_id, origin, state="failed", error=error)
 
-    def all(self, collection_id: int, from_id: int = 0) -> list[Job]:
+    def all(self, collection_id: int) -> list[Job]:
         statement = select(*(jobs.c[name] for name in Job.__slots__)).order_by(jobs.c.id)
         with self._database.read() as connection:
-            rows = connection.execute(statement.where(jobs.c.collection_id == collection_id, jobs.c.id >= from_id))
+            rows = connection.execute(statement.where(jobs.c.collection_id == collection_id))
             return [Job(*row) for row in rows]
 
     def attempts(self, collection_id: int) -> set[tuple[str, str]]:
@@ -66,6 +66,13 @@ class JobStore:
             for job_id in ids:
                 _forget(connection, jobs.c.collection_id == collection_id, jobs.c.id == job_id, ~PENDING)
 
+    def remaining(self, collection_id: int) -> tuple[int, float]:
+        """How many files are still to be read, and how many bytes."""
+        statement = select(func.count(), func.sum(jobs.c.size * (1 - jobs.c.progress)))
+        with self._database.read() as connection:
+            count, size = connection.execute(statement.where(jobs.c.collection_id == collection_id, PENDING)).one()
+        return count, size or 0.0
+
     def has_pending(self) -> bool:
         with self._database.read() as connection:
             return connection.scalar(select(jobs.c.id).where(PENDING).limit(1)) is not None
@@ -79,7 +86,7 @@ class JobStore:
                     previous = _previous(connection, job.id)
                     if previous and previous[1] == job.content_hash:
                         connection.execute(update(documents).where(documents.c.id == previous[0]), {"stamp": job.stamp})
-                        _end(connection, job.id, "unchanged")
+                        _end(connection, job.id, "unchanged", document_id=previous[0])
                         continue
                     connection.execute(update(jobs).where(jobs.c.id == job.id), {"state": "reading"})
                     return Task(job.id, Origin(*(getattr(job, name) for name in Origin.__slots__)), job.password)
@@ -98,8 +105,10 @@ class JobStore:
                 select(jobs.c.collection_id).where(jobs.c.id == task.job_id, PENDING)
             ):
                 previous = _previous(connection, task.job_id)
-                save_document(connection, collection_id, previous[0] if previous else None, task.origin, contents)
-                _end(connection, task.job_id, "updated" if previous else "added")
+                document_id = save_document(
+                    connection, collection_id, previous[0] if previous else None, task.origin, contents
+                )
+                _end(connection, task.job_id, "updated" if previous else "added", document_id=document_id)
 
     def fail(self, task: Task, error: str, locked: bool) -> None:
         with self._database.write() as connection:
@@ -116,8 +125,8 @@ def _previous(connection: Connection, job_id: int) -> tuple[str, str] | None:
     job = connection.execute(select(jobs).where(jobs.c.id == job_id)).one()
     if job.path:
         same = documents.c.path == job.path
-    elif job.replaces:
-        same = documents.c.id == job.replaces
+    elif job.document_id:
+        same = documents.c.id == job.document_id
     else:
         same = (documents.c.name == job.name) & (documents.c.content_hash == job.content_hash)
     statement = select(documents.c.id, documents.c.content_hash)
@@ -126,14 +135,14 @@ def _previous(connection: Connection, job_id: int) -> tuple[str, str] | None:
 
 
 def _end(
-    connection: Connection, job_id: int, state: JobState, *conditions: ColumnElement[bool], error: str = ""
+    connection: Connection, job_id: int, state: JobState, *conditions: ColumnElement[bool], **outcome: str
 ) -> None:
     this = (jobs.c.id == job_id, PENDING, *conditions)
     if job := connection.execute(select(jobs.c.content_hash, jobs.c.password).where(*this)).first():
         if state in ("failed", "cancelled") or job.password:
             discard(connection, job.content_hash)
         held = job.content_hash if state == "locked" else None  # until its password is given
-        values = {"state": state, "error": error, "password": None, "content_hash": held, "progress": 1.0}
+        values = {"state": state, "password": None, "content_hash": held, "progress": 1.0} | outcome
         connection.execute(update(jobs).where(*this), values)
 
 

@@ -23,6 +23,10 @@ def discard(connection: Connection, digest: str | None) -> None:
         connection.execute(insert(discarded), {"content_hash": digest})
 
 
+def in_use(connection: Connection) -> set[str]:
+    return set(filter(None, connection.scalars(union(select(documents.c.content_hash), select(jobs.c.content_hash)))))
+
+
 class Originals:
     """Files are written and deleted under the database's write lock, so none is deleted just as it gains a user."""
 
@@ -34,7 +38,7 @@ class Originals:
         return self.folder / digest
 
     def put(self, digest: str, data: bytes) -> None:
-        if self.path(digest).exists():
+        if self.path(digest).exists() and self.path(digest).read_bytes() == data:
             return
         self.folder.mkdir(exist_ok=True)
         partial = self.folder / "partial"
@@ -54,7 +58,7 @@ class Originals:
         if last is None:
             return
         with self._database.write() as connection:
-            used = set(connection.scalars(union(select(documents.c.content_hash), select(jobs.c.content_hash))))
+            used = in_use(connection)
             for path in self.folder.glob("*"):  # also finds what a crash left between a file and its record
                 if path.name not in used:
                     path.unlink()

@@ -105,7 +105,7 @@ jobs = Table(
     Column("content_hash", Text, index=True),  # set while the job holds on to an original
     Column("size", BigInteger, nullable=False, default=0),
     Column("password", Text),  # only until the file has been read
-    Column("replaces", Text),
+    Column("document_id", Text),  # the one that it replaces, and in the end the one that it became
     Column("state", Text, nullable=False, index=True),
     Column("progress", Float, nullable=False, default=0.0),
     Column("error", Text, nullable=False, default=""),

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, select
 
 from rag_chat.storage import keywords
 from rag_chat.storage.database import Database
-from rag_chat.storage.schema import collections, passages, vectors
+from rag_chat.storage.schema import collections, passages, spaces, vectors
 from rag_chat.storage.spaces import unpack
 
 LOAD_BATCH = 10_000
@@ -53,14 +53,19 @@ class SearchIndex:
     def _catch_up(self, connection: Connection, space_id: int) -> None:
         removals = connection.scalar(select(collections.c.removals).where(collections.c.id == self._collection_id)) or 0
         in_space = vectors.c.space_id == space_id
-        if space_id != self._space_id:
+        filled_to = connection.scalar(select(spaces.c.filled_to).where(spaces.c.id == space_id)) or 0
+        if space_id != self._space_id or filled_to < self._loaded_to:
             self._index, self._loaded_to = None, 0
         elif self._index is not None and removals != self._removals:
             stored = np.fromiter(connection.scalars(select(vectors.c.passage_id).where(in_space)), np.int64)
             self._index.remove_ids(np.setdiff1d(faiss.vector_to_array(self._index.id_map), stored))
+            if self._index.ntotal != (stored <= self._loaded_to).sum():  # a repair has filled a gap
+                self._index, self._loaded_to = None, 0
         self._space_id, self._removals = space_id, removals
 
-        new = select(vectors.c.passage_id, vectors.c.vector).where(in_space, vectors.c.passage_id > self._loaded_to)
+        new = select(vectors.c.passage_id, vectors.c.vector).where(
+            in_space, vectors.c.passage_id.between(self._loaded_to + 1, filled_to)
+        )
         for rows in connection.execute(new.order_by(vectors.c.passage_id)).partitions(LOAD_BATCH):
             ids, blobs = zip(*rows, strict=True)
             matrix = unpack(blobs)

@@ -85,6 +85,7 @@ class SpaceStore:
                 for id_ in connection.scalars(select(passages.c.id).where(passages.c.id.in_(new)))  # less any removed
             ]
             if rows:
+                connection.execute(delete(vectors).where(vectors.c.space_id == space.id, vectors.c.passage_id.in_(new)))
                 connection.execute(insert(vectors), rows)
             if space.role == "next" and not new:
                 _activate(connection, space)

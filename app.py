@@ -1,0 +1,7 @@
+"""`streamlit run app.py` starts the same app as `rag-chat`."""
+
+import streamlit as st
+
+from rag_chat.ui import server, shell
+
+app = st.App(shell.main, middleware=server.MIDDLEWARE)

@@ -1,0 +1,3 @@
+from rag_chat.ui import chat_page
+
+chat_page.show()

@@ -1,0 +1,3 @@
+from rag_chat.ui import search_page
+
+search_page.show()

@@ -1,0 +1,3 @@
+from rag_chat.ui import settings_page
+
+settings_page.show()

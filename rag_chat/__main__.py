@@ -1,0 +1,3 @@
+from rag_chat.cli.main import main
+
+main()

@@ -1,0 +1,201 @@
+"""The Python API for saved chats. Answers are written in the background and saved as they go."""
+
+import logging
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+
+from rag_chat.collection import Collection
+from rag_chat.conversation.export import to_markdown
+from rag_chat.conversation.turn import checked_question
+from rag_chat.core.errors import InputError, NotFoundError, RagChatError, StoppedError
+from rag_chat.core.events import StageEvent, apply
+from rag_chat.core.records import Answer, Chat, Message, Turn
+from rag_chat.core.text import shorten
+from rag_chat.storage.chats import ChatStore
+from rag_chat.storage.originals import Originals
+
+logger = logging.getLogger(__name__)
+
+TITLE_CHARS = 60
+HISTORY_TURNS = 8  # more than the rewrite or the search looks back
+
+
+@dataclass(frozen=True)
+class _Running:
+    chat_id: str
+    thread: threading.Thread
+    stopped: threading.Event
+
+
+class Chats:
+    def __init__(self, store: ChatStore, collection: Callable[[str], Collection], originals: Originals) -> None:
+        self._store, self._collection, self._originals = store, collection, originals
+        self._running: dict[int, _Running] = {}
+        self._lock = threading.RLock()
+
+    def start(self, collection: Collection, title: str, scope: Sequence[str] = ()) -> Chat:
+        return self.get(self._store.create(collection.id, shorten(title, TITLE_CHARS), scope))
+
+    def get(self, chat_id: str) -> Chat:
+        return self._store.get(chat_id)
+
+    def find(self, words: str = "", limit: int = 50) -> list[Chat]:
+        """The latest chats, or those whose title, questions or answers hold these words."""
+        return self._store.find(words, limit)
+
+    def rename(self, chat_id: str, title: str) -> None:
+        if not title.strip():
+            raise InputError("A chat needs a name.")
+        self._store.change(chat_id, title=shorten(title, TITLE_CHARS))
+
+    def limit_to(self, chat_id: str, document_ids: Sequence[str]) -> None:
+        self._store.change(chat_id, scope=list(document_ids))
+
+    def delete(self, chat_id: str) -> None:
+        self.stop(chat_id)
+        self._store.delete(chat_id)
+        self._originals.erase()
+
+    def turns(self, chat_id: str, last: int | None = None) -> list[Turn]:
+        with self._lock:
+            return list(map(self._as_it_stands, self._store.turns(chat_id, last)))
+
+    def turn(self, chat_id: str, turn_id: int) -> Turn | None:
+        with self._lock:
+            turn = self._store.turn(chat_id, turn_id)
+            return turn and self._as_it_stands(turn)
+
+    def export(self, chat_id: str) -> str:
+        """The chat as Markdown, with its citations."""
+        return to_markdown(self.get(chat_id), self.turns(chat_id))
+
+    def ask(
+        self,
+        chat_id: str,
+        question: str,
+        *,
+        query: str | None = None,
+        replacing: int | None = None,
+        attached: Sequence[int] = (),
+    ) -> int:
+        """Start answering, and return the turn's id.
+
+        `replacing` asks an earlier turn anew, and leaves the others. `attached` are jobs to wait for: a chat that
+        starts with files, or is already limited to some, is limited to those too.
+        """
+        chat = self.get(chat_id)
+        turn = Turn(replacing or 0, checked_question(question), Answer(), "running", "Getting ready")
+        with self._lock:
+            earlier = [running.thread for running in self._running.values() if running.chat_id == chat_id]
+            if replacing is None:
+                turn = replace(turn, id=self._store.add_turn(chat_id, turn))
+            else:
+                if previous := self._running.get(replacing):
+                    previous.stopped.set()
+                self._store.save_turn(chat_id, turn)
+            stopped = threading.Event()
+            arguments = (chat, turn, query, attached, earlier, stopped)
+            thread = threading.Thread(target=self._answer, args=arguments, daemon=True)
+            self._running[turn.id] = _Running(chat_id, thread, stopped)
+            thread.start()
+        return turn.id
+
+    def stop(self, chat_id: str | None = None) -> None:
+        for running in self._in(chat_id):
+            running.stopped.set()
+
+    def wait(self, chat_id: str | None = None, timeout: float | None = None) -> None:
+        for running in self._in(chat_id):
+            running.thread.join(timeout)
+
+    def close(self) -> None:
+        self.stop()
+        self.wait(timeout=5)
+
+    def _as_it_stands(self, turn: Turn) -> Turn:
+        """A turn that nobody is working on was stopped just now, or was left by a process that ended."""
+        running = self._running.get(turn.id)
+        abandoned = turn.state == "running" and (running is None or running.stopped.is_set())
+        return replace(turn, state="stopped", note="") if abandoned else turn
+
+    def _in(self, chat_id: str | None) -> list[_Running]:
+        with self._lock:
+            return [running for running in self._running.values() if chat_id in (None, running.chat_id)]
+
+    def _answer(
+        self,
+        chat: Chat,
+        turn: Turn,
+        query: str | None,
+        attached: Sequence[int],
+        earlier: list[threading.Thread],
+        stopped: threading.Event,
+    ) -> None:
+        def check_stop() -> None:
+            if stopped.is_set():
+                raise StoppedError
+
+        def save(changed: Turn) -> Turn:
+            with self._lock:
+                check_stop()
+                self._store.save_turn(chat.id, changed)
+            return changed
+
+        try:
+            for thread in earlier:  # their answers are this question's history
+                thread.join()
+            collection = self._collection(chat.collection)
+            if attached:
+                turn = save(replace(turn, note="Reading your files"))
+                document_ids = _await_reading(collection, attached, stopped)
+                if chat.scope or not self._store.turns(chat.id, 1, before=turn.id):
+                    self.limit_to(chat.id, list(dict.fromkeys([*chat.scope, *document_ids])))
+            history = _history(self._store.turns(chat.id, HISTORY_TURNS, before=turn.id))
+            scope = _scope(collection, self.get(chat.id))
+            events = collection.stream(turn.question, history, documents=scope, query=query, check_stop=check_stop)
+            with closing(events):
+                for event in events:
+                    note = event.stage if isinstance(event, StageEvent) else turn.note
+                    turn = save(replace(turn, answer=apply(turn.answer, event), note=note))
+            turn = replace(turn, state="done", note="")
+        except StoppedError:
+            turn = replace(turn, state="stopped", note="")
+        except RagChatError as error:
+            turn = replace(turn, state="failed", note=str(error))
+        except Exception as error:
+            logger.exception("A question failed")
+            turn = replace(turn, state="failed", note=f"Something went wrong ({type(error).__name__}). Try again.")
+        with self._lock:
+            running = self._running.get(turn.id)
+            if running and running.stopped is stopped:  # unless the turn has been asked anew since
+                del self._running[turn.id]
+                with suppress(RagChatError):  # it then shows as stopped
+                    self._store.save_turn(chat.id, turn)
+
+
+def _await_reading(collection: Collection, job_ids: Sequence[int], stopped: threading.Event) -> list[str]:
+    while not stopped.wait(0.1):
+        jobs = [job for job in collection.jobs() if job.id in job_ids]
+        if not any(job.pending for job in jobs):
+            if failed := [f"{job.name}: {job.error}" for job in jobs if job.failed]:
+                raise InputError(" ".join(failed))
+            collection.dismiss(job_ids)
+            return [job.document_id for job in jobs if job.document_id]
+        if error := collection.backlog().error:
+            raise error
+    raise StoppedError
+
+
+def _scope(collection: Collection, chat: Chat) -> list[str] | None:
+    if not chat.scope:
+        return None
+    present = {document.id for document in collection.documents()}
+    if remaining := [document_id for document_id in chat.scope if document_id in present]:
+        return remaining
+    raise NotFoundError("The files that this chat is limited to have been removed. Choose others, then try again.")
+
+
+def _history(turns: Sequence[Turn]) -> list[Message]:
+    return [message for turn in turns if turn.state != "failed" for message in turn.answer.as_history(turn.question)]

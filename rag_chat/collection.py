@@ -1,0 +1,249 @@
+"""The Python API for one collection: its documents, and questions about them."""
+
+import re
+import time
+from collections.abc import Callable, Generator, Sequence
+from functools import reduce
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from langchain_core.document_loaders import BaseLoader
+from langchain_core.documents import Document as LangChainDocument
+from langchain_core.runnables import Runnable
+
+from rag_chat.conversation import runnables
+from rag_chat.conversation.turn import Question, run_turn, warm_up
+from rag_chat.core.errors import InputError, NotFoundError
+from rag_chat.core.events import Event, apply
+from rag_chat.core.records import Answer, Document, Job, Message, Passage, Source
+from rag_chat.core.settings import Settings
+from rag_chat.ingestion.backlog import Backlog, Pace
+from rag_chat.ingestion.intake import Intake
+from rag_chat.ingestion.sync import Changes, sync
+from rag_chat.ingestion.worker import Worker
+from rag_chat.models.suite import Models
+from rag_chat.retrieval.retriever import Retriever
+from rag_chat.storage.collections import CollectionStore
+from rag_chat.storage.database import Database
+from rag_chat.storage.documents import DocumentStore, Origin
+from rag_chat.storage.jobs import JobStore
+from rag_chat.storage.originals import Originals, content_hash
+from rag_chat.storage.search import SearchIndex
+from rag_chat.storage.spaces import SpaceStore
+
+POLL_S = 0.1
+
+
+class Collection:
+    def __init__(
+        self,
+        id: int,
+        name: str,
+        database: Database,
+        store: CollectionStore,
+        worker: Worker,
+        models: Models,
+        settings: Settings,
+    ) -> None:
+        self.id, self.name = id, name
+        self._store, self._worker, self._models = store, worker, models
+        self._documents = DocumentStore(database, id)
+        self._originals = Originals(database)
+        self._jobs = JobStore(database, self._originals)
+        self._spaces = SpaceStore(database)
+        self._intake = Intake(self._jobs, id, settings.allow_private_urls)
+        self._retriever = Retriever(SearchIndex(database, id), self._documents, self._spaces, id, models)
+        self._pace = Pace()
+        if models.own_embedder:
+            self._spaces.request(id, models.own_embedder, "extra")
+            worker.wake()
+
+    # Adding
+
+    def add(self, *items: str | PathLike[str] | BaseLoader, password: str | None = None) -> list[Job]:
+        """Add files, folders, URLs and LangChain loaders, and wait until they are indexed. One job comes back a file."""
+        return self.finish(self.queue(*items, password=password))
+
+    def queue(self, *items: str | PathLike[str] | BaseLoader, password: str | None = None) -> list[int]:
+        """Like `add`, but returns the ids of the jobs as soon as the files are copied."""
+        ids = [job_id for item in items for job_id in self._intake.item(item, password)]
+        self._worker.wake()
+        return ids
+
+    def upload(self, name: str, data: bytes, *, password: str | None = None, replaces: str | None = None) -> int:
+        """Queue a file that has no path: as a new version of the document `replaces`, or else beside the others."""
+        name = re.split(r"[\\/]", name)[-1]
+        job_id = self._intake.data(Origin(name), data, password, replaces and self.document(replaces).id)
+        self._worker.wake()
+        return job_id
+
+    def sync(self, folder: str | PathLike[str]) -> Changes:
+        """Follow the files that were added, changed, renamed and deleted in a folder since the last time."""
+        root = Path(folder).expanduser().resolve()
+        changes = sync(root, self._documents, self._intake, self._jobs.attempts(self.id))
+        if changes.job_ids:
+            self._worker.wake()
+        self._originals.erase()
+        return changes
+
+    def follow(self, folder: str | PathLike[str], wanted: bool = True) -> None:
+        """Have the web app keep this folder in sync while it runs, or stop doing so."""
+        self._store.follow(self.id, str(Path(folder).expanduser().resolve()), wanted)
+
+    def folders(self) -> list[str]:
+        return self._store.folders(self.id)
+
+    # Jobs
+
+    def jobs(self) -> list[Job]:
+        return self._jobs.all(self.id)
+
+    def backlog(self) -> Backlog:
+        missing = sum(map(self._spaces.count_missing, filter(self._worker.fills, self._spaces.all(self.id))))
+        files, size = self._jobs.remaining(self.id)
+        done, seconds = self._pace.observe("reading", size) if files else self._pace.observe("embedding", missing)
+        return Backlog(files, missing, done, seconds, self._worker.error)
+
+    def wait(self, report: Callable[[Backlog], None] | None = None) -> None:
+        """Return once everything is indexed, whichever process does the work."""
+        self._worker.wake()
+        while (backlog := self.backlog()).is_waiting or self.embedders()[1:]:
+            if backlog.error and not (backlog.files and self._worker.busy):
+                raise backlog.error
+            if report:
+                report(backlog)
+            time.sleep(POLL_S)
+
+    def finish(
+        self, job_ids: Sequence[int], report: Callable[[Backlog], None] | None = None, *, keep_failed: bool = False
+    ) -> list[Job]:
+        """Wait for these jobs, and take them off the list."""
+        self.wait(report)
+        wanted = set(job_ids)
+        jobs = [job for job in self.jobs() if job.id in wanted]
+        self.dismiss([job.id for job in jobs if not (keep_failed and job.failed)])
+        return jobs
+
+    def cancel(self, job_ids: Sequence[int]) -> None:
+        self._jobs.cancel(self.id, job_ids)
+        self._originals.erase()
+
+    def unlock(self, job_id: int, password: str) -> None:
+        self._jobs.unlock(self.id, job_id, password)
+        self._worker.wake()
+
+    def dismiss(self, job_ids: Sequence[int]) -> None:
+        self._jobs.dismiss(self.id, job_ids)
+        self._originals.erase()
+
+    def embedders(self) -> list[str]:
+        """The embedder in use, then the one that is to take over, if there is one."""
+        if self._models.own_embedder:
+            return [self._models.own_embedder]
+        return [space.embedder for space in self._spaces.all(self.id) if space.role != "extra"]
+
+    def use_embedder(self, name: str) -> None:
+        """Change to a sentence-transformers model. Search uses the old one until the new one has caught up."""
+        self._models.embedder(name)
+        self._spaces.request(self.id, name, "next")
+        self._worker.wake()
+
+    # Documents
+
+    def documents(self) -> list[Document]:
+        return self._documents.all()
+
+    def is_empty(self) -> bool:
+        return self._documents.is_empty()
+
+    def holds(self, name: str, data: bytes | None = None) -> bool:
+        """Whether there is a document of this name, and with this content if that is given."""
+        return any(data is None or found.content_hash == content_hash(data) for found in self._documents.matching(name))
+
+    def document(self, name: str) -> Document:
+        """By name, id or path."""
+        found = self._documents.matching(name) or self._documents.matching(str(Path(name).absolute()))
+        if not found:
+            raise NotFoundError(f"There is no document “{name}” in the collection “{self.name}”.")
+        if len(found) > 1:
+            options = ", ".join(f"{document.id} ({document.path or 'uploaded'})" for document in found)
+            raise InputError(f"{len(found)} documents are named “{name}”. Give one's id instead: {options}.")
+        return found[0]
+
+    def passages(self, name: str, start: int = 0, stop: int | None = None) -> list[Passage]:
+        """The document as it was read."""
+        document = self.document(name)
+        return self._documents.stretch(document.id, start, document.passages if stop is None else stop)
+
+    def original(self, name: str) -> bytes:
+        document = self.document(name)
+        try:
+            return self._originals.path(document.content_hash).read_bytes()
+        except OSError as error:
+            raise NotFoundError(f"The original of {document.name} is missing. Add the file again.") from error
+
+    def page_image(self, source: Source) -> bytes | None:
+        """The source's page with its supporting words highlighted. None if it has no page, or the file has changed."""
+        passage = source.passage
+        document = self.document(passage.document_id)
+        if not passage.boxes or document.version != passage.version:
+            return None
+        from rag_chat.reading.page_image import render_page  # loads pdfium
+
+        data = self.original(document.id)
+        return render_page(data, document.name, passage.page or 1, passage.text, passage.boxes, source.spans)
+
+    def remove(self, *names: str) -> None:
+        """Erase documents: their text, vectors, keywords and originals, and their passages in saved chats."""
+        self._documents.remove([self.document(name).id for name in names])
+        self._originals.erase()
+
+    # Questions
+
+    def load_models(self, *, answers: bool = True, follow_ups: bool = True) -> None:
+        """Download and load now what the first question would otherwise wait for. A wrong chat model fails first."""
+        models = self._models
+        if (answers or follow_ups) and not models.is_built_in:
+            _ = models.writer
+        models.embedder(self.embedders()[0])
+        _ = models.reranker
+        if answers:
+            _ = models.reader, models.writer
+        if follow_ups and models.is_built_in:
+            warm_up(models.writer)
+
+    def stream(
+        self,
+        question: str,
+        history: Sequence[Any] = (),
+        *,
+        documents: Sequence[str] | None = None,
+        query: str | None = None,
+        search_only: bool = False,
+        check_stop: Callable[[], None] = lambda: None,
+    ) -> Generator[Event, None, None]:
+        """The events of one turn. `query` replaces the rewrite, and `check_stop` may raise to end the turn."""
+        scope = None
+        if documents:
+            scope = [
+                found.id for name in documents for found in self._documents.matching(name) or [self.document(name)]
+            ]
+        messages: list[Message] = runnables.to_messages(history)
+        asked = Question(question, messages, scope, query, search_only)
+        return run_turn(asked, self._retriever, self._models, check_stop)
+
+    def ask(self, question: str, history: Sequence[Any] = (), **options: Any) -> Answer:
+        """Takes the options of `stream`."""
+        return reduce(apply, self.stream(question, history, **options), Answer())
+
+    def search(self, query: str, *, documents: Sequence[str] | None = None) -> list[Source]:
+        return list(self.ask(query, documents=documents, query=query, search_only=True).sources)
+
+    def retriever(self, documents: Sequence[str] | None = None) -> Runnable[dict[str, Any], list[LangChainDocument]]:
+        """A history-aware retriever: `{"input", "chat_history"}` in, documents out."""
+        return runnables.retriever(lambda *turn: self.ask(*turn, documents=documents, search_only=True))
+
+    def chain(self, documents: Sequence[str] | None = None) -> Runnable[dict[str, Any], dict[str, Any]]:
+        """The conversational chain: `{"input", "chat_history"}` in, `{"query", "answer", "context"}` out."""
+        return runnables.chain(lambda *turn: self.stream(*turn, documents=documents))

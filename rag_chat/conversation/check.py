@@ -1,0 +1,75 @@
+"""Ties a written sentence to the words that support it, or finds that there are none."""
+
+import re
+from collections.abc import Sequence
+
+from rag_chat.conversation.select import Line, as_notes
+from rag_chat.core.records import Sentence
+from rag_chat.core.text import stems
+from rag_chat.models.reader import Reader, claim_prompt
+
+MAX_SPANS = 3
+MIN_NEW_STEMS = 2  # that a further line must account for, to be cited as well
+MIN_OVERLAP = 0.5  # of a sentence's words. With fewer, it is about something else
+ENTAILED = 0.7
+
+_NUMBER = re.compile(r"\d+(?:\.\d+)?")
+_NUMBER_WORDS = {
+    word: str(value)
+    for value, word in enumerate("two three four five six seven eight nine ten eleven twelve".split(), 2)  # noqa: SIM905
+}
+_NAME = re.compile(r"(?<=[\w,;] )[A-Z][\w-]+")
+
+
+def check(claim: str, evidence: Sequence[Line], reader: Reader, anchor: Line | None = None) -> Sentence | None:
+    """`anchor` is the line that the sentence is known to be about."""
+    support = [anchor] if anchor else _support(claim, evidence)
+    context = as_notes(_with_context(support, evidence))
+    if not support or not _is_grounded(claim, context) or reader.judge(claim_prompt(context, claim)).yes < ENTAILED:
+        return None
+    return Sentence(claim, "supported", tuple(line.citation for line in support))
+
+
+def _is_grounded(claim: str, context: str) -> bool:
+    """Every number and name must stand in the source: models that judge entailment overlook a changed digit."""
+    said, known = stems(claim), stems(context)
+    return (
+        numbers(claim) <= numbers(context)
+        and stems(" ".join(_NAME.findall(claim))) <= known
+        and len(said & known) >= MIN_OVERLAP * max(len(said), 1)
+    )
+
+
+def numbers(text: str) -> set[str]:
+    plain = re.sub(r"(?<=\d),(?=\d{2,3}(?!\d))", "", text.lower())
+    written = {_NUMBER_WORDS[word] for word in re.findall(r"[a-z]+", plain) if word in _NUMBER_WORDS}
+    return written | {number.rstrip("0").rstrip(".") if "." in number else number for number in _NUMBER.findall(plain)}
+
+
+def _support(claim: str, evidence: Sequence[Line]) -> list[Line]:
+    """The fewest lines that account for the sentence's words."""
+    left, figures = stems(claim), numbers(claim)
+    support: list[Line] = []
+
+    def gain(line: Line) -> int:
+        return len(left & stems(line.text)) + MIN_NEW_STEMS * len(figures & numbers(line.text))
+
+    while evidence and len(support) < MAX_SPANS:
+        best = max(evidence, key=gain)
+        if gain(best) < (MIN_NEW_STEMS if support else 1):
+            break
+        support.append(best)
+        left, figures = left - stems(best.text), figures - numbers(best.text)
+    return support
+
+
+def _with_context(support: Sequence[Line], evidence: Sequence[Line]) -> list[Line]:
+    """A sentence may lean on the one before it. A line of a form or receipt leans on all the others."""
+    context = set(support)
+    for line in support:
+        same = [other for other in evidence if other.number == line.number]
+        if line.is_sentence or line.is_row:
+            context.update([other for other in same if other.span < line.span and not other.is_row][-1:])
+        else:
+            context.update(same)
+    return sorted(context, key=lambda line: line.citation)

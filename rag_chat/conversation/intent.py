@@ -1,0 +1,45 @@
+"""What kind of answer a question wants, from the way that it is put."""
+
+import re
+from typing import Literal
+
+Intent = Literal["fact", "yes or no", "explanation", "summary"]
+
+_POLITE = r"(?:(?:please|(?:can|could|would) you|do you know|tell me|and|but|so|ok|okay)\W+)*"
+_WH = r"\b(?:what|who|whom|when|where|why|how|which)\b"
+_SUMMARY = re.compile(
+    rf"{_POLITE}(?:summari[sz]e|sum up|tl;?dr|(?:give|write)(?: me)? an? (?:\w+ )?(?:summary|overview)"
+    r"|what(?:'s| is| are) (?:this|the|these|my) (?:\w+ )?(?:document|file|pdf|paper|report|book)s? about)",
+    re.IGNORECASE,
+)
+_EXPLANATION = re.compile(
+    rf"{_POLITE}(?:why|explain|describe|how (?:do|does|did|can|could|should|would|will|to|is|are|was|were|come)"
+    r"|what happen(?:s|ed)|what(?:'s| is| are) the differences?|what (?:do|should|can) (?:i|we) do|about)\b",
+    re.IGNORECASE,
+)
+_YES_OR_NO = re.compile(
+    r"(?:(?:and|but|so|ok|okay)\W+)*(?:is|are|was|were|do|does|did|can|could|will|would|should|has|have|may|must|am)"
+    r"(?:n['’]t)? (?!you\b)",
+    re.IGNORECASE,
+)
+_CALCULATION = re.compile(
+    r"\b(?:add(?:ed)? up|sum of|average|between them|altogether|combined|how many (?:rows|entries|records)"
+    r"|highest|lowest|largest|smallest|biggest|fewest|cheapest|the (?:most|least))\b",
+    re.IGNORECASE,
+)
+
+
+def intent_of(question: str) -> Intent:
+    if _SUMMARY.match(question):
+        return "summary"
+    if _EXPLANATION.match(question):
+        return "explanation"
+    if _YES_OR_NO.match(question) and not re.search(rf"{_WH}|\bor\b(?! not)", question, re.IGNORECASE):
+        return "yes or no"
+    return "fact"
+
+
+def calculation_in(question: str) -> str | None:
+    """The words that ask for a sum or a ranking."""
+    found = _CALCULATION.search(question)
+    return found[0] if found else None

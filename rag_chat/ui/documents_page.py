@@ -1,0 +1,121 @@
+"""Add, list, read and remove documents."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+from html import escape
+from typing import TypeVar
+
+import streamlit as st
+
+from rag_chat.collection import Collection
+from rag_chat.core.records import Document
+from rag_chat.core.text import plural
+from rag_chat.library import DEFAULT_COLLECTION
+from rag_chat.ui import downloads, session, source_panel, uploads, welcome
+from rag_chat.ui.markup import block, highlighted, label, write
+
+T = TypeVar("T")
+
+PAGE_SIZE = 20
+
+
+def show() -> None:
+    collection = session.collection()
+    documents = collection.documents()
+    st.title("Documents")
+    files, web, folder = st.tabs(["Files", "Web page", "Folder"])
+    with files:
+        (uploads.drop_zone if documents else welcome.offer_documents)(collection)
+    with web:
+        _add_url(collection)
+    with folder:
+        _folders(collection)
+    uploads.progress(collection)
+    downloads.show()
+    if documents:
+        _list(collection, documents)
+    if collection.name != DEFAULT_COLLECTION and st.button("Delete this collection", type="tertiary"):
+        question = f"Delete “{collection.name}”, with its {plural(len(documents), 'document')} and its chats?"
+        session.open_dialog("Delete this collection", session.confirm, question, "Delete", partial(_delete, collection))
+
+
+def _entry(name: str, placeholder: str, action: str) -> str:
+    with st.form(name, border=False, clear_on_submit=True), st.container(horizontal=True, vertical_alignment="bottom"):
+        text = st.text_input(name, placeholder=placeholder)
+        return text.strip().strip('"') if st.form_submit_button(action) else ""  # Windows copies paths in quotes
+
+
+def _add_url(collection: Collection) -> None:
+    if url := _entry("Address", "https://", "Add page"):
+        with st.spinner("Fetching the page"):
+            collection.queue(url if "://" in url else f"https://{url}")
+
+
+def _folders(collection: Collection) -> None:
+    if folder := _entry("Folder on this computer", "Its full path", "Keep in sync"):
+        with session.errors_shown(), st.spinner("Looking through the folder"):
+            collection.sync(folder)
+            collection.follow(folder)
+            st.rerun()
+    st.caption("While the app runs, files that you add, change, rename or delete there are followed here.")
+    for folder in collection.folders():
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+            write(folder)
+            st.button("Stop syncing", key=f"unfollow-{folder}", on_click=collection.follow, args=(folder, False))
+        if error := session.background().folder_errors.get(folder):
+            st.warning(label(error), icon=":material/folder_off:")
+
+
+def _list(collection: Collection, documents: list[Document]) -> None:
+    with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
+        st.subheader(plural(len(documents), "document"), anchor=False, width="content")
+        words = st.text_input(
+            "Filter", placeholder="Filter by name", label_visibility="collapsed", live=True, width=240
+        )
+    rows = st.container(gap=None)
+    for document in _page([document for document in documents if words.casefold() in document.name.casefold()], words):
+        with rows.container(horizontal=True, vertical_alignment="center", wrap=False, key=f"row-{document.id}"):
+            _row(collection, document)
+
+
+def _row(collection: Collection, document: Document) -> None:
+    details = f"{document.describe()}, added {document.added.astimezone():%d %b %Y}"
+    notes = "".join(block(escape(note), "warning") for note in document.notes)
+    st.html(block(escape(document.name), "name") + block(details, "note") + notes)
+    key = document.id
+    if st.button(
+        "View as read", key=f"icon-view-{key}", icon=":material/visibility:", type="tertiary", help="View as read"
+    ):
+        session.open_dialog("As it was read", _as_read, collection, document, side=True)
+    source_panel.download_button(collection, document, f"icon-download-{key}")
+    if st.button("Remove", key=f"icon-remove-{key}", icon=":material/delete:", type="tertiary", help="Remove"):
+        question = (
+            f"Erase {document.name} from the library? Your own file is not touched. "
+            "Answers in saved chats stay, without their passages."
+        )
+        session.open_dialog(
+            "Remove this document", session.confirm, question, "Remove", partial(collection.remove, key)
+        )
+
+
+def _as_read(collection: Collection, document: Document) -> None:
+    write(document.name, "title")
+    if document.path:
+        write(document.path, "note")
+    for note in document.notes:
+        st.warning(label(note))
+    positions = _page(range(document.passages), document.id)
+    passages = collection.passages(document.id, positions[0], positions[-1] + 1)
+    st.html("".join(block(escape(passage.location), "note") + highlighted(passage.text) for passage in passages))
+
+
+def _page(items: Sequence[T], key: str) -> Sequence[T]:
+    pages = math.ceil(len(items) / PAGE_SIZE)
+    number = st.pagination(pages, key=f"page-{key}-{pages}") if pages > 1 else 1
+    return items[(number - 1) * PAGE_SIZE : number * PAGE_SIZE]
+
+
+def _delete(collection: Collection) -> None:
+    session.open_collection(DEFAULT_COLLECTION)
+    session.library().delete_collection(collection.name)

@@ -1,0 +1,120 @@
+"""What one browser tab is looking at. The chat and the collection are kept in the URL, so a refresh loses neither."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, Literal
+
+import streamlit as st
+
+from rag_chat.collection import Collection
+from rag_chat.core.errors import NotFoundError, RagChatError
+from rag_chat.core.records import Chat
+from rag_chat.library import DEFAULT_COLLECTION, Library, switch_off_tracing
+from rag_chat.ui.background import Background
+from rag_chat.ui.markup import label
+
+
+@st.cache_resource(show_spinner=False)
+def background() -> Background:
+    switch_off_tracing()
+    return Background(Library())
+
+
+def library() -> Library:
+    """Every page gets its library here, so this is the one place that decides who is asking."""
+    return background().library
+
+
+def chat() -> Chat | None:
+    if chat_id := _remembered("chat"):
+        try:
+            return library().chats.get(chat_id)
+        except NotFoundError as error:
+            st.toast(str(error))
+            _remember("chat", None)
+    return None
+
+
+def collection() -> Collection:
+    current = chat()
+    try:
+        return library().collection(current.collection if current else _remembered("collection") or DEFAULT_COLLECTION)
+    except NotFoundError:
+        _remember("collection", None)
+        return library().collection()
+
+
+def open_chat(opened: Chat | None) -> None:
+    """None starts a new chat in the same collection."""
+    open_collection(opened.collection if opened else collection().name)
+    _remember("chat", opened.id if opened else None)
+
+
+def open_collection(name: str) -> None:
+    _remember("collection", None if name == DEFAULT_COLLECTION else name)
+    _remember("chat", None)
+    for key in ("scope", "turns_shown"):
+        st.session_state.pop(key, None)
+
+
+def open_dialog(title: str, content: Callable[..., None], *args: Any, side: bool = False) -> None:
+    """It stays open through reruns, such as the one that a finished answer causes."""
+    st.session_state["dialog"] = title, partial(content, *args), side
+    st.rerun()
+
+
+def close_dialog() -> None:
+    _forget_dialog()
+    st.rerun()
+
+
+def show_dialog() -> None:
+    if "dialog" not in st.session_state:
+        return
+    title, content, side = st.session_state["dialog"]
+    position: Literal["right", "center"] = "right" if side else "center"
+
+    @st.dialog(title, width="medium" if side else "small", position=position, on_dismiss=_forget_dialog)
+    def dialog() -> None:
+        with errors_shown():
+            content()
+
+    dialog()
+
+
+@contextmanager
+def errors_shown() -> Iterator[None]:
+    try:
+        yield
+    except RagChatError as error:
+        st.error(label(str(error)), icon=":material/error:")
+
+
+def confirm(question: str, action: str, act: Callable[[], None]) -> None:
+    st.markdown(label(question))
+    with st.container(horizontal=True):
+        if st.button(action, type="primary", key="confirm"):
+            act()
+            close_dialog()
+        if st.button("Cancel", key="cancel"):
+            close_dialog()
+
+
+def _forget_dialog() -> None:
+    st.session_state.pop("dialog", None)
+
+
+def _remembered(name: str) -> str | None:
+    """A change of page clears the URL's query, so the session keeps a copy."""
+    value: str | None = st.query_params.get(name) or st.session_state.get(name)
+    _remember(name, value)
+    return value
+
+
+def _remember(name: str, value: str | None) -> None:
+    st.session_state[name] = value
+    if value is None:
+        st.query_params.pop(name, None)
+    elif st.query_params.get(name) != value:
+        st.query_params[name] = value

@@ -1,0 +1,75 @@
+"""The panel that shows where a sentence came from."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import streamlit as st
+
+from rag_chat.collection import Collection
+from rag_chat.core.errors import NotFoundError, PasswordError, UnreadableFileError
+from rag_chat.core.records import Document, Passage, Sentence, Source
+from rag_chat.ui import session
+from rag_chat.ui.markup import highlighted, write
+
+
+def open_source(collection: Collection, source: Source, sentences: Sequence[Sentence] = ()) -> None:
+    session.open_dialog("Source", _show, collection, source, sentences, side=True)
+
+
+def download_button(collection: Collection, document: Document, key: str) -> None:
+    st.download_button(
+        "Download original",
+        partial(collection.original, document.id),  # read only when it is clicked
+        document.name,
+        mime="application/octet-stream",  # so that the browser never runs an HTML file as this app
+        key=key,
+        on_click="ignore",
+        icon=":material/download:",
+        help="Download original" if key.startswith("icon-") else None,
+        type="tertiary" if key.startswith("icon-") else "secondary",
+    )
+
+
+def _show(collection: Collection, source: Source, sentences: Sequence[Sentence]) -> None:
+    passage = source.passage
+    try:
+        document = collection.document(passage.document_id)
+    except NotFoundError:
+        st.info("This document has been removed from the library.", icon=":material/delete:")
+        return
+    write(passage.label, "title")
+    for sentence in sentences:
+        if sentence.kind == "supported":
+            write(f"The highlighted words support: {sentence.text}", "note")
+    current = document.version == passage.version
+    with st.container(horizontal=True, vertical_alignment="center"):
+        download_button(collection, document, "download-source")
+        wider = current and st.toggle("Neighbouring text")
+    if not current:
+        st.warning(
+            f"The file has changed since. This is version {passage.version} as it was quoted, "
+            f"and the download is version {document.version}.",
+            icon=":material/history:",
+        )
+    around = collection.passages(document.id, passage.position - 1, passage.position + 2) if wider else []
+    picture = _picture(collection, source)
+    if picture and not wider:
+        st.image(picture, width="stretch", alt=f"Page {passage.page}, with the supporting words highlighted")
+    _neighbours([other for other in around if other.position < passage.position])
+    st.html(highlighted(passage.text, source.spans))
+    _neighbours([other for other in around if other.position > passage.position])
+
+
+def _picture(collection: Collection, source: Source) -> bytes | None:
+    try:
+        return collection.page_image(source)
+    except PasswordError:
+        st.caption("The page cannot be shown, because the file is locked and its password is not kept.")
+    except (UnreadableFileError, NotFoundError) as error:
+        write(f"The page cannot be shown. {error}", "note")
+    return None
+
+
+def _neighbours(passages: Sequence[Passage]) -> None:
+    for passage in passages:
+        st.html(f'<div class="rc-neighbour">{highlighted(passage.text)}</div>')

@@ -1,0 +1,104 @@
+"""One question with its answer, its sources and what can be done with it."""
+
+from html import escape
+
+import streamlit as st
+
+from rag_chat.collection import Collection
+from rag_chat.core.records import Answer, Chat, Sentence, Source, Turn
+from rag_chat.core.text import shorten
+from rag_chat.ui import session, source_panel
+from rag_chat.ui.markup import block, label, write
+
+NEAREST = 3
+CHIP_CHARS = 64
+KINDS = {"quoted": "Quoted from the source", "written": "Matches the source"}
+
+
+def show(collection: Collection, chat: Chat, turn: Turn) -> None:
+    answer = turn.answer
+    with st.container(key=f"turn-{turn.id}", gap="xsmall"):
+        write(turn.question, "question")
+        if answer.query and answer.query != turn.question:
+            write(f"Searched for: {answer.query}", "note")
+        if answer.sentences:
+            st.html(block(" ".join(_sentence(turn, sentence) for sentence in answer.sentences), "answer"))
+        if turn.state == "running":
+            st.html(f'<div class="rc-stage" role="status">{escape(turn.note)}…</div>')
+        elif turn.state == "stopped":
+            write("Stopped before the answer was finished.", "note")
+        elif turn.state == "failed":
+            st.error(label(turn.note), icon=":material/error:")
+        _chips(collection, turn)
+        if turn.state != "running":
+            _actions(collection, chat, turn)
+
+
+def _sentence(turn: Turn, sentence: Sentence) -> str:
+    text = f"<q>{escape(sentence.text)}</q>" if sentence.kind == "quoted" else escape(sentence.text)
+    # A link would start a new session, so a marker presses the source's button instead.
+    markers = (
+        f'<button class="rc-marker" data-press="source-{turn.id}-{number}" aria-label="Source {number}">{number}</button>'
+        for number in sentence.numbers
+    )
+    return text + "".join(markers)
+
+
+def _chips(collection: Collection, turn: Turn) -> None:
+    answer = turn.answer
+    shown = answer.cited()
+    if not shown and (shown := list(enumerate(answer.sources[:NEAREST], 1))):
+        write("Nearest passages" if turn.state == "done" else "Sources found", "note")
+    if shown:
+        with st.container(horizontal=True, gap="xsmall"):
+            for number, source in shown:
+                _source_button(collection, answer, number, source, f"source-{turn.id}-{number}")
+
+
+def _source_button(collection: Collection, answer: Answer, number: int, source: Source, key: str) -> None:
+    if st.button(f"**{number}** · {label(shorten(source.passage.label, CHIP_CHARS))}", key=key):
+        source_panel.open_source(collection, source, [s for s in answer.sentences if number in s.numbers])
+
+
+def _actions(collection: Collection, chat: Chat, turn: Turn) -> None:
+    def pressed(name: str, icon: str) -> bool:
+        return st.button(name, key=f"icon-{icon}-{turn.id}", icon=f":material/{icon}:", type="tertiary", help=name)
+
+    answer = turn.answer
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key=f"actions-{turn.id}"):
+        if answer.sentences:
+            cited = [f"[{number}] {source.passage.label}" for number, source in answer.cited()]
+            text = escape("\n".join([answer.text, *cited]))
+            st.html(
+                f'<button class="rc-copy" data-copy="{text}" title="Copy" aria-label="Copy"></button>', width="content"
+            )
+        if pressed("Retry", "refresh"):
+            _ask_again(chat, turn, turn.question, None)
+        if pressed("Edit the question", "edit"):
+            session.open_dialog("Edit the question", _edit, chat, turn, False)
+        if answer.sources and pressed("Edit the search", "manage_search"):
+            session.open_dialog("Edit the search", _edit, chat, turn, True)
+        if answer.sources and pressed("All passages found", "format_list_numbered"):
+            session.open_dialog("Passages found", _all_sources, collection, answer, side=True)
+        if answer.kind:
+            write(KINDS[answer.kind], "note")
+
+
+def _all_sources(collection: Collection, answer: Answer) -> None:
+    for number, source in enumerate(answer.sources, 1):
+        _source_button(collection, answer, number, source, f"source-listed-{number}")
+        write(shorten(source.passage.text, 240), "note")
+
+
+def _edit(chat: Chat, turn: Turn, search: bool) -> None:
+    with st.form("edit", border=False):
+        text = st.text_input("Search for" if search else "Question", turn.answer.query if search else turn.question)
+        if search:
+            st.caption("This is searched and answered just as you write it, without the earlier turns.")
+        if st.form_submit_button("Ask again", type="primary"):
+            _ask_again(chat, turn, turn.question if search else text, text if search else None)
+
+
+def _ask_again(chat: Chat, turn: Turn, question: str, query: str | None) -> None:
+    session.library().chats.ask(chat.id, question, query=query, replacing=turn.id)
+    session.close_dialog()

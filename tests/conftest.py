@@ -1,0 +1,40 @@
+import os
+
+import pytest
+
+from rag_chat.library import Library
+from rag_chat.ui.resources import DATA
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Each test has a library of its own, and none of the developer's settings but the model cache."""
+    for name in os.environ:
+        if name.startswith("RAG_CHAT_") and name != "RAG_CHAT_CACHE":
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("RAG_CHAT_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def library(home):
+    with Library(home) as library:
+        yield library
+
+
+@pytest.fixture
+def collection(library):
+    return library.collection()
+
+
+@pytest.fixture(scope="session")
+def sample_library(tmp_path_factory):
+    """The sample documents, with the real default models. Tests share it, so they must not change its documents."""
+    with Library(tmp_path_factory.mktemp("samples"), model="quick") as library:
+        library.collection().add(DATA / "samples")
+        yield library
+
+
+@pytest.fixture(scope="session")
+def samples(sample_library):
+    return sample_library.collection()
