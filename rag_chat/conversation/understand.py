@@ -33,7 +33,8 @@ _OPENER = re.compile(
 )
 _POINTS_BACK = re.compile(
     r"\b(?:it|its|they|them|their|theirs|he|him|his|she|her|hers|these|those|this|former|latter|same|else"
-    r"|(?<!\bis )(?<!\bare )(?<!\bwas )(?<!\bwere )there(?! (?:is|are|was|were)\b)|then\W*$|(?:the|which) (?:\w+ )?ones?"
+    r"|(?<!\bis )(?<!\bare )(?<!\bwas )(?<!\bwere )there(?! (?:is|are|was|were)\b)"
+    r"|then\W*$|(?:the|which) (?:\w+ )?ones?"
     r"|(?:of|is|was|does|did|do|for|on|in|at|about|with|to|from|by|will|would|can|after|before) that|that\W*$)\b",
     re.IGNORECASE,
 )

@@ -19,7 +19,8 @@ UNANSWERABLE = ("▁un", "ans")  # how that word starts, in tokens
 
 
 def find_prompt(question: str, text: str) -> str:
-    return f'Read this and answer the question. If the question is unanswerable, say "unanswerable".\n\n{text}\n\n{question}'
+    task = 'Read this and answer the question. If the question is unanswerable, say "unanswerable".'
+    return f"{task}\n\n{text}\n\n{question}"
 
 
 def claim_prompt(text: str, claim: str) -> str:
@@ -58,7 +59,7 @@ class Reader:
         if tokens[:1] == [UNANSWERABLE[0]] and steps[1:]:  # "unpaid leave" starts in the same way
             none *= self._probability(steps[1], UNANSWERABLE[1])
         declined = tuple(tokens[:2]) == UNANSWERABLE
-        answer = "" if declined else self._tokenizer.decode([self._tokenizer.token_to_id(token) for token in tokens])
+        answer = "" if declined else "".join(tokens).replace("<unk>", " ").replace("▁", " ")
         return Finding(answer.strip(), log_odds(1 - none))
 
     def judge(self, prompt: str) -> Verdict:

@@ -26,9 +26,10 @@ def show() -> None:
 
     with st.bottom:
         _controls(collection, chat, running)
-        entry = st.chat_input(
-            "Ask about your documents", key="question", accept_file="multiple", max_chars=MAX_QUESTION_CHARS
-        )
+    # Outside st.bottom it lands in the same place, and also keeps the page scrolled to the latest answer.
+    entry = st.chat_input(
+        "Ask about your documents", key="question", accept_file="multiple", max_chars=MAX_QUESTION_CHARS
+    )
     if entry:
         with session.errors_shown():
             _send(collection, chat, entry.text, entry.files)

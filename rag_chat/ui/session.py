@@ -75,12 +75,11 @@ def show_dialog() -> None:
     title, content, side = st.session_state["dialog"]
     position: Literal["right", "center"] = "right" if side else "center"
 
-    @st.dialog(title, width="medium" if side else "small", position=position, on_dismiss=_forget_dialog)
     def dialog() -> None:
         with errors_shown():
             content()
 
-    dialog()
+    st.dialog(title, width="medium" if side else "small", position=position, on_dismiss=_forget_dialog)(dialog)()
 
 
 @contextmanager

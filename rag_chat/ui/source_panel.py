@@ -54,6 +54,9 @@ def _show(collection: Collection, source: Source, sentences: Sequence[Sentence])
     around = collection.passages(document.id, passage.position - 1, passage.position + 2) if wider else []
     picture = _picture(collection, source)
     if picture and not wider:
+        if source.cited and sentences:  # the highlight may be far down the page
+            words = "\n".join(passage.text[start:end] for start, end in source.spans)
+            st.html(highlighted(words, [(0, len(words))]))
         st.image(picture, width="stretch", alt=f"Page {passage.page}, with the supporting words highlighted")
     _neighbours([other for other in around if other.position < passage.position])
     st.html(highlighted(passage.text, source.spans))

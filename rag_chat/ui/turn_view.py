@@ -38,8 +38,8 @@ def _sentence(turn: Turn, sentence: Sentence) -> str:
     text = f"<q>{escape(sentence.text)}</q>" if sentence.kind == "quoted" else escape(sentence.text)
     # A link would start a new session, so a marker presses the source's button instead.
     markers = (
-        f'<button class="rc-marker" data-press="source-{turn.id}-{number}" aria-label="Source {number}">{number}</button>'
-        for number in sentence.numbers
+        f'<button class="rc-marker" data-press="source-{turn.id}-{n}" aria-label="Source {n}">{n}</button>'
+        for n in sentence.numbers
     )
     return text + "".join(markers)
 
