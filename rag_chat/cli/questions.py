@@ -1,25 +1,28 @@
 """The commands that search and ask."""
 
-import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from rag_chat.cli.terminal import AsJson, CollectionName, load_models, open_library, show, show_json, tell
-from rag_chat.core.errors import InputError, RagChatError
+from rag_chat.core.errors import RagChatError
 from rag_chat.core.events import QueryEvent, SentenceEvent, apply
-from rag_chat.core.records import Answer, Message, Source
+from rag_chat.core.records import Answer, Message, Passage, Source
+from rag_chat.core.text import shorten
 
 if TYPE_CHECKING:
     from rag_chat.collection import Collection
+    from rag_chat.core.questions import QuestionLine
     from rag_chat.library import Library
 
 commands = typer.Typer()
 
 Documents = Annotated[list[str] | None, typer.Option("--document", help="Search only this document. Repeat for more.")]
+QuestionFile = Annotated[Path, typer.Argument(help="JSON Lines, plain or gzipped, one question a line.")]
+SearchOnly = Annotated[bool, typer.Option("--search-only", help="Find sources, and do not answer.")]
 
 NEAREST_SHOWN = 3
 EXCERPT_CHARS = 240
@@ -74,37 +77,78 @@ def chat(documents: Documents = None, collection: CollectionName = "default") ->
 
 @commands.command()
 def batch(
-    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="JSON Lines, one question a line.")],
-    search_only: Annotated[bool, typer.Option("--search-only", help="Find sources, and do not answer.")] = False,
+    file: QuestionFile,
+    search_only: SearchOnly = False,
     collection: CollectionName = "default",
     as_json: Annotated[bool, typer.Option("--json", hidden=True)] = True,
 ) -> None:
     """Answer a file of questions, one JSON reply a line."""
-    lines = _read_questions(file)
-    conversations: dict[str, list[Any]] = {}
     failed = False
     with open_library() as library:
-        follow_ups = any(line.get("history") or "conversation" in line for line in lines)
-        source = _ready(library, collection, search_only=search_only, follow_ups=follow_ups)
-        for line in lines:
-            history = list(line.get("history") or [])
-            if line.get("conversation") is not None:
-                history = conversations.setdefault(str(line["conversation"]), history)
-            try:
-                answer = source.ask(line["question"], history, documents=line.get("documents"), search_only=search_only)
-            except RagChatError as error:
+        for line, reply in _replies(library, collection, file, search_only):
+            if isinstance(reply, RagChatError):
                 failed = True
-                tell(f"Question {line['id']}: {error}")
-                show_json({"id": line["id"], "error": str(error)} | Answer(abstained=True).as_dict())
+                show_json({"id": line.id, "error": str(reply)} | Answer(abstained=True).as_dict())
             else:
-                history += answer.as_history(line["question"])
-                show_json({"id": line["id"]} | answer.as_dict())
+                show_json({"id": line.id} | reply.as_dict())
     raise typer.Exit(int(failed))
 
 
-def _ready(library: "Library", name: str, search_only: bool = False, follow_ups: bool = False) -> "Collection":
+@commands.command("eval")
+def evaluate_file(
+    file: QuestionFile, search_only: SearchOnly = False, collection: CollectionName = "default", as_json: AsJson = False
+) -> None:
+    """Measure search and answers on a file of labelled questions."""
+    from rag_chat.learning.evaluation import MEANINGS, STAGES, evaluate
+
+    with open_library() as library:
+        source = library.collection(collection)
+
+        def passages_of(name: str) -> list[Passage]:
+            named = [document for document in source.documents() if document.name == Path(name).name]
+            return [passage for document in named for passage in source.passages(document.id)]
+
+        replies = list(_replies(library, collection, file, search_only))
+        answered = [(line, reply) for line, reply in replies if isinstance(reply, Answer)]
+        report = evaluate(answered, passages_of, search_only)
+    if as_json:
+        show_json({"turns": report.turns, **report.figures, "total_s": report.seconds, "misses": report.misses})
+    else:
+        show(f"{report.turns} questions, {report.seconds:.2f} s each (median)\n")
+        for name, value in report.figures.items():
+            show(f"{name:17}{value:6.2f}  of {report.counts[name]:<5} {MEANINGS[name]}")
+        for stage, ids in report.misses.items():
+            show(f"\nLost when {stage} ({STAGES[stage]}): {', '.join(ids)}")
+    raise typer.Exit(int(len(answered) < len(replies)))
+
+
+def _replies(
+    library: "Library", collection: str, file: Path, search_only: bool
+) -> Iterator[tuple["QuestionLine", Answer | RagChatError]]:
+    """A question that fails is named, and the rest go on."""
+    from rag_chat.core.questions import read_questions
+
+    lines = read_questions(file)
+    follow_ups = any(line.history or line.conversation for line in lines)
+    source = _ready(library, collection, search_only=search_only, warm=follow_ups or not search_only)
+    conversations: dict[str, list[Message]] = {}
+    for line in lines:
+        history = [Message(said.role, said.content) for said in line.history or ()]
+        if line.conversation is not None:
+            history = conversations.setdefault(line.conversation, history)
+        try:
+            answer = source.ask(line.question, history, documents=line.documents, search_only=search_only)
+        except RagChatError as error:
+            tell(f"Question {line.id}: {error}")
+            yield line, error
+        else:
+            history += answer.as_history(line.question)
+            yield line, answer
+
+
+def _ready(library: "Library", name: str, search_only: bool = False, warm: bool = False) -> "Collection":
     collection = library.collection(name)
-    load_models(library, lambda: collection.load_models(answers=not search_only, follow_ups=follow_ups))
+    load_models(library, lambda: collection.load_models(answers=not search_only, follow_ups=warm))
     if destination := library.models.destination:
         tell(f"Your questions, and passages from your documents, are sent to {destination}.")
     return collection
@@ -131,32 +175,5 @@ def _converse(collection: "Collection", question: str, history: list[Message], d
 
 
 def _show_passages(sources: Sequence[Source]) -> None:
-    from rag_chat.core.text import shorten
-
     for number, source in enumerate(sources, 1):
         show(f"[{number}] {source.passage.label}\n    {shorten(source.passage.text, EXCERPT_CHARS)}")
-
-
-def _read_questions(file: Path) -> list[dict[str, Any]]:
-    """The whole file is checked first, so that a slip on the last line costs no waiting."""
-    from rag_chat.reading.text import decode
-
-    lines = []
-    for number, text in enumerate(decode(file.read_bytes()).split("\n"), 1):
-        if not text.strip():
-            continue
-        try:
-            line = json.loads(text)
-        except ValueError as error:
-            raise InputError(f"{file}, line {number}, is not JSON: {error}.") from error
-        if not isinstance(line, dict) or not isinstance(line.get("question"), str):
-            raise InputError(f'{file}, line {number}, needs a "question" that is text.')
-        names = line.get("documents") or []
-        if (
-            not isinstance(line.get("history") or [], list)
-            or not isinstance(names, list)
-            or any(not isinstance(name, str) for name in names)
-        ):
-            raise InputError(f'{file}, line {number}: "history" must be a list, and "documents" a list of names.')
-        lines.append({"id": str(number)} | line)
-    return lines

@@ -1,86 +1,140 @@
-"""From sources to checked sentences: select, decide, write and check."""
+"""From sources to a reply: an answer, a question back, a correction, or the word that the documents do not say."""
 
-import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
-from dataclasses import replace
-from itertools import islice
+from collections.abc import Callable, Generator, Iterator, Sequence
+from typing import Literal
 
-from rag_chat.conversation import write
-from rag_chat.conversation.check import check
-from rag_chat.conversation.decide import Decision, decide
+from rag_chat.conversation import wording
+from rag_chat.conversation.compare import extreme
+from rag_chat.conversation.compose import MAX_QUOTE_WORDS, Composer, quotation
+from rag_chat.conversation.decide import Decider, Decision, rival_rows
 from rag_chat.conversation.intent import Intent, calculation_in, intent_of
-from rag_chat.conversation.select import Line, as_notes, lines_of, ranked, within
+from rag_chat.conversation.select import Line, Numbered, lines_of
+from rag_chat.conversation.understand import Plan
 from rag_chat.core.events import DeclinedEvent, Event, SentenceEvent, StageEvent
-from rag_chat.core.records import Sentence, Source
-from rag_chat.core.text import is_latin, stems, words
+from rag_chat.core.language import is_english
+from rag_chat.core.records import Sentence
+from rag_chat.core.text import stems
 from rag_chat.models.suite import Models
 
-NO_DOCUMENTS = "There is nothing to search yet. Add some documents, then ask again."
-NOT_FOUND = "I couldn’t find that in your documents."
-NO_SUMMARY = "I can’t summarise whole documents, because I read only a few passages. Ask about something specific."
-NO_CALCULATION = "That needs a calculation over a whole table, which I can’t do. I can look up single rows."
-UNREADABLE = "I can’t read this language well enough to answer. These are the closest words in your documents:"
+QUOTE_COVERS = 0.5  # of the question's words. A sentence with fewer does not read as an answer to it
+TELLS_MORE = 6  # words that a quotation must add to a statement, to be worth reading after it
+RELEVANT_ABROAD = -2.0  # the multilingual reranker's logit
+MAX_OPTIONS = 6
 
-MAX_QUOTE_WORDS = 45
-MIN_QUOTE_WORDS = 4
-# The sentences that a model may write, the tokens of evidence that it reads, and the passages that those come from.
-SMALL_LIMITS, LARGE_LIMITS = (2, 170, 1), (4, 4000, 5)
-LOCAL_EVIDENCE = 400  # tokens: on a CPU, reading is what takes the time
-RELATED = 3.0  # how far below the answer's passage another may score, and still be evidence
-
-_LEANS_BACK = re.compile(r"(?:he|she|it|they|this|these|that|those|his|her|its|their)\b", re.IGNORECASE)
+Reply = Generator[Event, None, bool]  # ends with whether it answered
 
 
-def answer_from(
-    question: str, sources: Sequence[Source], models: Models, check_stop: Callable[[], None]
-) -> Iterator[Event]:
-    intent = intent_of(question)
-    if not sources or intent == "summary":
-        yield from _decline(NO_SUMMARY if sources else NO_DOCUMENTS)
-        return
-    if not is_latin(question) or not is_latin(sources[0].passage.text):
-        yield from _closest_words(question, sources[0])
-        return
+class Answerer:
+    def __init__(self, models: Models, check_stop: Callable[[], None]) -> None:
+        self._models = models
+        self._decider, self._composer = Decider(models, check_stop), Composer(models, check_stop)
 
-    yield StageEvent("Reading the sources")
-    decision = decide(question, intent, sources, models, check_stop)
-    if _needs_calculation(question, [decision.line] if decision else lines_of(1, sources[0])):
-        yield from _decline(NO_CALCULATION)
-        return
-    if decision is None:
-        yield from _decline(NOT_FOUND)
-        return
+    def reply(self, plan: Plan, found: Sequence[Numbered]) -> Iterator[Event]:
+        """`found` has the sources of each of the plan's queries."""
+        if not all(found):
+            answered = yield from _say(wording.NO_DOCUMENTS)
+        elif plan.task in ("larger", "smaller"):
+            yield StageEvent("Reading the sources")
+            answered = yield from self._compare(plan.queries, found, plan.task)
+        else:
+            answered = False
+            for question, sources in zip(plan.queries, found, strict=True):
+                yield StageEvent("Reading the sources")
+                missing = wording.PART_NOT_FOUND.format(question=question) if found[1:] else wording.NOT_FOUND
+                answered |= yield from self._answer(question, sources, missing, plan.task == "restate")
+        if not answered:
+            yield DeclinedEvent()
 
-    said = False
-    if intent == "yes or no":
-        yield SentenceEvent(Sentence(f"{decision.answer}.", "supported", (decision.line.citation,)))
-    if not (models.writer.quotes_first and intent != "explanation" and (intent != "fact" or _is_quotable(decision))):
+    def _answer(self, question: str, sources: Numbered, missing: str, simply: bool) -> Reply:
+        intent = intent_of(question)
+        if intent == "summary":
+            return (yield from _say(wording.NO_SUMMARY))
+        if not is_english(question) or not is_english(sources[0][1].passage.text):
+            return (yield from self._closest_words(question, sources, missing))
+
+        decision = self._decider.decide(question, intent, sources)
+        if _needs_calculation(question, [decision.line] if decision else lines_of(*sources[0])):
+            return (yield from _say(wording.NO_CALCULATION))
+        if (decision is None or intent == "explanation") and (denial := self._decider.denial(question, sources)):
+            return (yield from _say(wording.FALSE_PREMISE, quotation(denial)))
+        if decision is None:
+            return (yield from _say(missing))
+        if options := rival_rows(question, decision):
+            listed = [*options[:MAX_OPTIONS], "another"] if options[MAX_OPTIONS:] else options
+            return (yield from _say(wording.WHICH.format(options=f"{', '.join(listed[:-1])} or {listed[-1]}")))
+        if rival := self._decider.rival(question, intent, sources, decision):
+            yield from _say(wording.DISAGREEMENT)
+            for side in (decision, rival):
+                yield from _say(f"{side.line.passage.document}:", quotation(side))
+            return True
+        return (yield from self._compose(question, intent, decision, sources, simply)) or (yield from _say(missing))
+
+    def _compose(self, question: str, intent: Intent, decision: Decision, sources: Numbered, simply: bool) -> Reply:
+        writer, quoted = self._models.writer, quotation(decision)
+        if intent == "yes or no":
+            yield SentenceEvent(Sentence(f"{decision.answer}.", "supported", (decision.line.citation,)))
+        if writer.quotes_first and not simply and _speaks_for_itself(quoted, question, intent, decision):
+            yield SentenceEvent(quoted)
+            return True
+
         yield StageEvent("Writing and checking")
-        for sentence in _written(question, intent, decision, sources, models, check_stop):
-            said = True
-            yield SentenceEvent(sentence)
-    if said:
-        return
-    if decision.located or intent != "fact":
-        yield SentenceEvent(_quote(decision))
-    else:  # the reader's answer is not in the passage, and nothing that was written holds up
-        yield from _decline(NOT_FOUND)
+        if writer.small and intent == "fact":
+            if statement := self._composer.statement(question, decision):
+                yield SentenceEvent(statement)
+                if (
+                    not simply
+                    and _is_brief(quoted, decision)
+                    and len(stems(quoted.text) - stems(statement.text)) >= TELLS_MORE
+                ):
+                    yield SentenceEvent(quoted)
+                return True
+        else:
+            said = False
+            for sentence in self._composer.explanation(question, decision, sources, simply):
+                said = True
+                yield SentenceEvent(sentence)
+            if said:
+                return True
+        # Nothing that was written held up, which casts doubt on the reading too.
+        if intent != "yes or no" and not (decision.located and (decision.is_sure or not writer.quotes_first)):
+            return False
+        if simply:
+            yield from _say(wording.NO_SIMPLER)
+        yield SentenceEvent(quoted)
+        return True
+
+    def _compare(
+        self, questions: Sequence[str], found: Sequence[Numbered], direction: Literal["larger", "smaller"]
+    ) -> Reply:
+        read = (
+            self._decider.decide(question, "fact", sources) for question, sources in zip(questions, found, strict=True)
+        )
+        decisions = [decision for decision in read if decision and decision.located]
+        best = extreme([decision.answer for decision in decisions], direction)
+        if len(decisions) < max(len(questions), 2) or not best:
+            return (yield from _say(wording.NO_COMPARISON))
+        figure = decisions[best[0]].answer
+        verdict = f"They are the same: {figure}." if len(best) == len(decisions) else f"The {direction} is {figure}."
+        yield SentenceEvent(Sentence(verdict, "computed", tuple(decision.line.citation for decision in decisions)))
+        for place in sorted(range(len(decisions)), key=lambda place: place not in best):
+            decision = decisions[place]
+            yield SentenceEvent(self._composer.statement(questions[place], decision) or quotation(decision))
+        return True
+
+    def _closest_words(self, question: str, sources: Numbered, missing: str) -> Reply:
+        """The reader and the chat model are skipped, because they would guess."""
+        lines = lines_of(*sources[0])
+        asked = stems(question)
+        line = max(lines, key=lambda line: len(asked & stems(line.text)))
+        if not asked & stems(line.text):
+            return (yield from _say(missing))
+        yield from _say(wording.UNREADABLE, Sentence(line.text, "quoted", (line.citation,)))
+        return True
 
 
-def _decline(message: str) -> Iterator[Event]:
-    yield DeclinedEvent()
-    yield SentenceEvent(Sentence(message))
-
-
-def _closest_words(question: str, source: Source) -> Iterator[Event]:
-    asked = stems(question)
-    line = max(lines_of(1, source), key=lambda line: len(asked & stems(line.text)))
-    if asked & stems(line.text):
-        yield SentenceEvent(Sentence(UNREADABLE))
-        yield SentenceEvent(Sentence(line.text, "quoted", (line.citation,)))
-    else:
-        yield from _decline(NOT_FOUND)
+def _say(remark: str, *quoted: Sentence) -> Reply:
+    yield from map(SentenceEvent, [Sentence(remark), *quoted])
+    return False
 
 
 def _needs_calculation(question: str, lines: Sequence[Line]) -> bool:
@@ -90,60 +144,11 @@ def _needs_calculation(question: str, lines: Sequence[Line]) -> bool:
     return cue is not None and 2 * len(rows) > len(lines) and not any(cue.lower() in row.text.lower() for row in rows)
 
 
-def _is_quotable(decision: Decision) -> bool:
-    line = decision.line
-    return decision.located and line.is_sentence and len(line.text.split()) <= MAX_QUOTE_WORDS
+def _is_brief(quoted: Sentence, decision: Decision) -> bool:
+    return decision.located and decision.line.is_sentence and len(quoted.text.split()) <= MAX_QUOTE_WORDS
 
 
-def _quote(decision: Decision) -> Sentence:
-    """The answer's line, with the one before it where it would make no sense alone."""
-    line, place = decision.line, decision.lines.index(decision.line)
-    if place and not line.is_row:
-        wider = replace(line, span=(decision.lines[place - 1].span[0], line.span[1]))
-        leans = _LEANS_BACK.match(line.text) and len(wider.text.split()) <= MAX_QUOTE_WORDS
-        if leans or len(words(line.text)) < MIN_QUOTE_WORDS:
-            line = wider
-    return Sentence(" ".join(line.text.split()), "quoted", (line.citation,))
-
-
-def _written(
-    question: str,
-    intent: Intent,
-    decision: Decision,
-    sources: Sequence[Source],
-    models: Models,
-    check_stop: Callable[[], None],
-) -> Iterator[Sentence]:
-    writer = models.writer
-    most, budget, passages = SMALL_LIMITS if writer.small else LARGE_LIMITS
-    anchor, evidence = None, decision.lines
-    if writer.small and intent == "fact":
-        prompt, most = write.phrase_prompt(question, decision.answer), 1
-        anchor = decision.line if decision.located else None
-    else:
-        least = sources[decision.line.number - 1].relevance - RELATED
-        others = [(n, s) for n, s in enumerate(sources, 1) if n != decision.line.number and s.relevance >= least]
-        evidence = [*evidence, *(line for other in others[: passages - 1] for line in lines_of(*other))]
-        room = writer.room(write.EXPLAIN) - writer.count(write.explain_prompt("", question).text)
-        budget = min(budget, room, budget if writer.finish_field else LOCAL_EVIDENCE)
-        following = decision.lines[decision.lines.index(decision.line) :][:2]
-        chosen = within([*following, *ranked(question, evidence, models.reranker)], budget, writer.count)
-        prompt = write.explain_prompt(as_notes(chosen), question)
-
-    seen: set[str] = set()
-    with closing(write.sentences(writer, prompt, check_stop)) as drafts:
-        for draft in islice(drafts, most):
-            claim = (
-                re.sub(r"^(?:yes|no)\b[\s,.:;–—-]*", "", draft, flags=re.IGNORECASE) if intent == "yes or no" else draft
-            )
-            if len(words(claim)) < MIN_QUOTE_WORDS or stems(claim) <= (
-                seen or stems(question) if intent != "yes or no" else seen
-            ):
-                continue
-            if anchor and not stems(decision.answer) <= stems(claim):
-                continue
-            sentence = check(claim[0].upper() + claim[1:], evidence, models.reader, anchor)
-            if sentence is None:
-                return  # what follows may lean on it
-            seen |= stems(claim)
-            yield sentence
+def _speaks_for_itself(quoted: Sentence, question: str, intent: Intent, decision: Decision) -> bool:
+    asked = stems(question)
+    covers = len(asked & stems(quoted.text)) >= QUOTE_COVERS * len(asked)
+    return intent == "yes or no" or (intent == "fact" and covers and _is_brief(quoted, decision))

@@ -1,57 +1,116 @@
 """Decides whether the sources answer the question, and where."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from rag_chat.conversation.intent import Intent
-from rag_chat.conversation.select import Line, as_notes, holding, lines_of, ranked
+from rag_chat.conversation.check import numbers
+from rag_chat.conversation.intent import Intent, premise_of
+from rag_chat.conversation.select import Line, Numbered, as_notes, holding, lines_of, ranked
 from rag_chat.core.records import Source
+from rag_chat.core.text import stems
 from rag_chat.models.reader import Finding, log_odds, yes_no_prompt
 from rag_chat.models.suite import Models
 
 PASSAGES_READ = 3
 UNRELATED = -10.0  # the reranker's logit for a passage that has nothing to do with the question
-RELEVANCE_GAP = 5.0  # a passage this far below the best is not read
+RELEVANCE_GAP = 4.0  # a passage this far below the best is not read
 DOUBT = 1 / 3.5  # the log odds lost for each logit of relevance below zero: the reader is gullible off its topic
 RANK_COST = 0.5
 ENOUGH = 0.4  # log odds
 SURE = 2.2  # no further passage is read
+RIVAL_GAP = 1.5  # another document that ranks this close may disagree
+DENIED = 0.9  # the probability of "no" at which a premise is called false
+DENIAL_COVERS = 0.6  # of the premise's words, so that silence is not taken for denial
 
 
 @dataclass(frozen=True, slots=True)
 class Decision:
     answer: str  # in the reader's words
+    confidence: float
     line: Line  # where it stands, or else the line that bears most on the question
     lines: list[Line]  # all of that passage
     located: bool
 
+    @property
+    def is_sure(self) -> bool:
+        return self.confidence >= SURE
 
-def decide(
-    question: str, intent: Intent, sources: Sequence[Source], models: Models, check_stop: Callable[[], None]
-) -> Decision | None:
-    """Reads the best passages one at a time, so that facts from two documents are never mixed into one answer."""
-    floor = max(UNRELATED, sources[0].relevance - RELEVANCE_GAP)
-    best: tuple[float, str, list[Line]] | None = None
-    for rank, source in enumerate(sources[:PASSAGES_READ]):
-        if source.relevance < floor:
-            continue
-        check_stop()
-        lines = lines_of(rank + 1, source)
-        finding = _read(question, intent, as_notes(lines), models)
-        score = finding.confidence + DOUBT * min(source.relevance, 0) - RANK_COST * rank
-        if finding.answer and score >= ENOUGH and (best is None or score > best[0]):
-            best = score, finding.answer, lines
-            if score >= SURE:
-                break
-    if best is None:
+
+@dataclass(frozen=True)
+class Decider:
+    """Reads one passage at a time, so that facts from two documents are never mixed into one answer."""
+
+    models: Models
+    check_stop: Callable[[], None]
+
+    def decide(self, question: str, intent: Intent, sources: Numbered) -> Decision | None:
+        floor = max(UNRELATED, sources[0][1].relevance - RELEVANCE_GAP)
+        found: list[Decision] = []
+        for rank, (number, source) in enumerate(sources[:PASSAGES_READ]):
+            if source.relevance >= floor and (decision := self._read(question, intent, number, source, rank)):
+                found.append(decision)
+                if decision.is_sure:
+                    break
+        return max(found, key=lambda decision: decision.confidence, default=None)
+
+    def rival(self, question: str, intent: Intent, sources: Numbered, decision: Decision) -> Decision | None:
+        """Another document's answer, when it ranks as well, is as sure, and gives another figure, name or verdict."""
+        own = dict(sources)[decision.line.number]
+        for number, source in sources[:PASSAGES_READ]:
+            if source.passage.document_id != own.passage.document_id and source.score >= own.score - RIVAL_GAP:
+                other = self._read(question, intent, number, source, 0)
+                return other if other and other.is_sure and _conflict(decision.answer, other.answer) else None
         return None
-    _, answer, lines = best
-    found = [] if intent == "yes or no" else holding(answer, lines)
-    return Decision(answer, ranked(question, found or lines, models.reranker)[0], lines, bool(found))
+
+    def denial(self, question: str, sources: Numbered) -> Decision | None:
+        """The line that contradicts what the question takes for granted."""
+        number, source = sources[0]
+        if not (premise := premise_of(question)) or source.relevance < 0:
+            return None
+        lines = lines_of(number, source)
+        line, taken = ranked(premise, lines, self.models.reranker)[0], stems(premise)
+        if len(taken & stems(as_notes([line]))) < DENIAL_COVERS * len(taken):
+            return None
+        self.check_stop()
+        no = self.models.reader.judge(yes_no_prompt(premise, as_notes(lines))).no
+        return Decision("No", log_odds(no), line, lines, located=False) if no >= DENIED else None
+
+    def _read(self, question: str, intent: Intent, number: int, source: Source, rank: int) -> Decision | None:
+        self.check_stop()
+        reader, lines = self.models.reader, lines_of(number, source)
+        if intent == "yes or no":
+            verdict = reader.judge(yes_no_prompt(question, as_notes(lines)))
+            finding = Finding("Yes" if verdict.yes > verdict.no else "No", log_odds(max(verdict.yes, verdict.no)))
+        else:
+            finding = reader.find(question, as_notes(lines))
+        confidence = finding.confidence + DOUBT * min(source.relevance, 0) - RANK_COST * rank
+        if not finding.answer or confidence < ENOUGH:
+            return None
+        places = [] if intent == "yes or no" else holding(finding.answer, lines)
+        line = ranked(question, places or lines, self.models.reranker)[0]
+        return Decision(finding.answer, confidence, line, lines, bool(places))
 
 
-def _read(question: str, intent: Intent, notes: str, models: Models) -> Finding:
-    if intent != "yes or no":
-        return models.reader.find(question, notes)
-    verdict = models.reader.judge(yes_no_prompt(question, notes))
-    return Finding("Yes" if verdict.yes > verdict.no else "No", log_odds(max(verdict.yes, verdict.no)))
+def rival_rows(question: str, decision: Decision) -> list[str]:
+    """The names of a table's rows, when the question asks for a column and does not say of which row."""
+    asked, cells = stems(question), decision.line.cells
+    column = next((header for header, value in cells if stems(decision.answer) & stems(value)), None)
+    if not decision.located or not column or not stems(column) & asked or column == cells[0][0]:
+        return []
+    rows = [dict(line.cells) for line in decision.lines if line.cells and line.cells[0][0] == cells[0][0]]
+    names = [row[cells[0][0]] for row in rows if column in row]
+    if (
+        any(asked & stems(value) for row in rows for value in row.values())
+        or len({row.get(column) for row in rows} - {None}) < 2
+    ):
+        return []
+    return list(dict.fromkeys(names)) if len(set(names)) > 1 else []
+
+
+def _conflict(first: str, second: str) -> bool:
+    """Two descriptions in other words may well mean the same, so only figures, names and verdicts count."""
+    if numbers(first) and numbers(second):
+        return not (numbers(first) <= numbers(second) or numbers(second) <= numbers(first))
+    named = all(re.fullmatch(r"[A-Z]\S*(?: [A-Z]\S*){0,3}", answer) for answer in (first, second))
+    return named and not stems(first) & stems(second)

@@ -19,5 +19,5 @@ def to_markdown(chat: Chat, turns: Sequence[Turn]) -> str:
             parts.append("This answer was not finished.")
         for number, source in answer.cited():
             parts.append(as_markdown_text(f"[{number}] {source.passage.label}"))
-            parts += [f"> {as_markdown_text(source.passage.text[start:end])}" for start, end in source.spans]
+            parts += [f"> {as_markdown_text(source.passage.text[start:end])}" for start, end in source.spans if end]
     return "\n\n".join(parts) + "\n"

@@ -22,6 +22,10 @@ _YES_OR_NO = re.compile(
     r"(?:n['’]t)? (?!you\b)",
     re.IGNORECASE,
 )
+_PRESUMES = re.compile(
+    rf"{_POLITE}(?:why|when|where|how|how (?:long|often)) ((?:is|are|was|were|do|does|did|will|has|have|must)\b.+)",
+    re.IGNORECASE,
+)
 _CALCULATION = re.compile(
     r"\b(?:add(?:ed)? up|sum of|average|between them|altogether|combined|how many (?:rows|entries|records)"
     r"|highest|lowest|largest|smallest|biggest|fewest|cheapest|the (?:most|least))\b",
@@ -37,6 +41,12 @@ def intent_of(question: str) -> Intent:
     if _YES_OR_NO.match(question) and not re.search(rf"{_WH}|\bor\b(?! not)", question, re.IGNORECASE):
         return "yes or no"
     return "fact"
+
+
+def premise_of(question: str) -> str | None:
+    """What a question takes for granted, as a question: "Why did it close?" gives "did it close?"."""
+    found = _PRESUMES.match(question)
+    return found[1] if found else None
 
 
 def calculation_in(question: str) -> str | None:

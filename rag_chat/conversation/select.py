@@ -11,6 +11,8 @@ from rag_chat.models.reranker import Reranker
 
 MIN_SENTENCE_WORDS = 5
 
+Numbered = Sequence[tuple[int, Source]]  # best first, each with the number that the answer cites it by
+
 
 @dataclass(frozen=True, slots=True)
 class Line:
@@ -29,8 +31,14 @@ class Line:
         return Citation(self.number, self.span)
 
     @property
+    def cells(self) -> list[tuple[str, str]]:
+        """The headers and values of a table row. A cell that has no header has an empty one."""
+        cells = [(header, value) for header, _, value in (cell.rpartition(": ") for cell in self.text.split("; "))]
+        return cells if len(cells) > 1 and all(header for header, _ in cells[1:]) else []
+
+    @property
     def is_row(self) -> bool:
-        return len(re.findall(r": [^;]+(?:; |$)", self.text)) >= 2
+        return bool(self.cells)
 
     @property
     def is_sentence(self) -> bool:

@@ -3,15 +3,18 @@
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, zip_longest
 
-from rag_chat.conversation import small_talk, understand, write
-from rag_chat.conversation.answering import answer_from
+from rag_chat.conversation import rewrite, small_talk, write
+from rag_chat.conversation.answering import Answerer
+from rag_chat.conversation.select import Numbered
+from rag_chat.conversation.understand import Plan, understand
 from rag_chat.core.errors import InputError
 from rag_chat.core.events import DoneEvent, Event, QueryEvent, SentenceEvent, SourcesEvent, StageEvent, apply
-from rag_chat.core.records import Answer, Message, Seconds, Sentence
+from rag_chat.core.records import Answer, Message, Seconds, Sentence, Source
 from rag_chat.models.suite import Models
 from rag_chat.models.writer import Writer
-from rag_chat.retrieval.retriever import Retriever
+from rag_chat.retrieval.retriever import SOURCES, Retriever
 
 MAX_QUESTION_CHARS = 2000
 
@@ -57,7 +60,7 @@ def run_turn(
 
 def warm_up(writer: Writer) -> None:
     """Have a local model read its fixed prompts now, so that the first question does not wait for that."""
-    for prompt in (understand.prompt(""), write.phrase_prompt("", ""), write.explain_prompt("", "")):
+    for prompt in (rewrite.prompt(""), write.phrase_prompt("", ""), write.explain_prompt("", "")):
         pieces = writer.stream(prompt)
         next(filter(None, pieces), None)
         pieces.close()
@@ -75,12 +78,29 @@ def _stages(
 
     yield StageEvent("Searching")
     if question.query is None:
-        query, history = understand.standalone(text, question.history, models), question.history
+        plan, history = understand(text, question.history, models), question.history
+        plan = replace(plan, queries=tuple(map(retriever.respell, plan.queries)))
     else:
-        text = query = checked_question(question.query)
-        history = ()
-    yield QueryEvent(query)
-    sources = retriever.search(query, text, history, question.scope)
-    yield SourcesEvent(tuple(sources))
+        text, history = checked_question(question.query), ()
+        plan = Plan((text,))
+    yield QueryEvent(" ".join(plan.queries))
+    # The user's own words are searched too, unless they only point at earlier turns or at part of the plan.
+    whole = plan.task == "answer" and len(plan.queries) == 1
+    found = [retriever.search(query, text if whole else query, history, question.scope) for query in plan.queries]
+    sources, numbered = _merge(found)
+    yield SourcesEvent(sources)
     if not question.search_only:
-        yield from answer_from(query, sources, models, check_stop)
+        yield from Answerer(models, check_stop).reply(plan, numbered)
+
+
+def _merge(found: Sequence[Sequence[Source]]) -> tuple[tuple[Source, ...], list[Numbered]]:
+    """One list that takes from each search in turn, and each search's own sources with their numbers in it."""
+    merged: dict[int, Source] = {}
+    for source in filter(None, chain.from_iterable(zip_longest(*found))):
+        merged.setdefault(source.passage.id, source)
+    numbers = {passage_id: number for number, passage_id in enumerate(list(merged)[:SOURCES], 1)}
+    numbered: list[Numbered] = [
+        [(numbers[source.passage.id], source) for source in sources if source.passage.id in numbers]
+        for sources in found
+    ]
+    return tuple(merged.values())[:SOURCES], numbered

@@ -1,5 +1,6 @@
 """The records that every layer shares. They know nothing of SQL, Streamlit or HTTP."""
 
+import re
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
@@ -70,7 +71,9 @@ class Passage(Chunk):
     @property
     def subject(self) -> str:
         """What the passage is about, as far as its file's name, title and headings say."""
-        return " > ".join(dict.fromkeys(filter(None, [name_words(self.document), self.title, *self.headings])))
+        name = re.sub(r"\b(?=\w*\d)\w{7,}\b", "", name_words(self.document)).strip()  # serial numbers say nothing
+        parts = {part.casefold(): part for part in (name, self.title, *self.headings) if part}
+        return " > ".join(parts.values())
 
     @property
     def label(self) -> str:
@@ -82,6 +85,7 @@ class Source:
     passage: Passage
     relevance: float = 0.0  # the reranker's logit
     spans: tuple[Span, ...] = ()  # the words that support the answer
+    score: float = 0.0  # what it was ranked by
 
     @property
     def cited(self) -> bool:
@@ -108,7 +112,7 @@ class Citation(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class Sentence:
     text: str
-    kind: Literal["quoted", "supported", "not a claim"] = "not a claim"
+    kind: Literal["quoted", "supported", "computed", "not a claim"] = "not a claim"
     citations: tuple[Citation, ...] = ()
 
     @property
@@ -144,8 +148,10 @@ class Answer:
         return " ".join(map(str, self.sentences))
 
     @property
-    def kind(self) -> Literal["quoted", "written"] | None:
+    def kind(self) -> Literal["quoted", "written", "computed"] | None:
         kinds = {sentence.kind for sentence in self.sentences}
+        if "computed" in kinds:
+            return "computed"
         return "written" if "supported" in kinds else "quoted" if "quoted" in kinds else None
 
     def cited(self) -> list[tuple[int, Source]]:
@@ -156,6 +162,8 @@ class Answer:
         if not self.sources:
             return []
         said = " ".join(sentence.text for sentence in self.sentences if sentence.citations)
+        if self.abstained and self.text.endswith("?"):  # a question back
+            said = self.text
         return [Message("user", question, self.query), *([Message("assistant", said)] if said else [])]
 
     def as_dict(self) -> dict[str, Any]:

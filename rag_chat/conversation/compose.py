@@ -1,0 +1,102 @@
+"""Turns a decision into sentences: a quotation, or what the chat model wrote and the check let through."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from rag_chat.conversation import write
+from rag_chat.conversation.check import check
+from rag_chat.conversation.decide import Decision
+from rag_chat.conversation.select import Line, Numbered, as_notes, lines_of, ranked, within
+from rag_chat.core.records import Sentence
+from rag_chat.core.text import stems, words
+from rag_chat.models.suite import Models
+from rag_chat.models.writer import Prompt
+
+MAX_QUOTE_WORDS = 45
+MIN_WORDS = 4
+MAX_ADDED_STEMS = 1  # "pay" may become "paid"
+RELATED = 3.0  # how far below the answer's passage another may score, and still be evidence
+
+_LEANS_BACK = re.compile(r"(?:he|she|it|they|this|these|that|those|his|her|its|their)\b", re.IGNORECASE)
+_VERDICT = re.compile(r"^(?:yes|no)(?:[,.:;–—]\s*|$)", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Allowance:
+    sentences: int
+    tokens: int  # of evidence
+    passages: int
+
+
+# On a CPU, reading is what takes the time. A model on a server gets what its context has room for.
+SMALL, LOCAL, SERVED = Allowance(2, 170, 1), Allowance(3, 400, 3), Allowance(4, 6000, 6)
+
+
+def quotation(decision: Decision) -> Sentence:
+    """The answer's line, with the one before it where it would make no sense alone."""
+    line, place = decision.line, decision.lines.index(decision.line)
+    if place and not line.is_row:
+        wider = replace(line, span=(decision.lines[place - 1].span[0], line.span[1]))
+        leans = _LEANS_BACK.match(line.text) and len(wider.text.split()) <= MAX_QUOTE_WORDS
+        if leans or len(words(line.text)) < MIN_WORDS:
+            line = wider
+    return Sentence(" ".join(line.text.split()), "quoted", (line.citation,))
+
+
+@dataclass(frozen=True)
+class Composer:
+    models: Models
+    check_stop: Callable[[], None]
+
+    def statement(self, question: str, decision: Decision) -> Sentence | None:
+        """The question and the reader's answer as one sentence. A small model can be trusted with this much."""
+        prompt = write.phrase_prompt(question, decision.answer)
+        with closing(write.sentences(self.models.writer, prompt, self.check_stop)) as drafts:
+            claim = next(drafts, "")
+        said, given = stems(claim), stems(f"{question} {decision.answer}")
+        if len(words(claim)) < MIN_WORDS or not stems(decision.answer) <= said or len(said - given) > MAX_ADDED_STEMS:
+            return None
+        return check(claim, decision.lines, self.models.reader, decision.line if decision.located else None)
+
+    def explanation(self, question: str, decision: Decision, sources: Numbered, simply: bool) -> Iterator[Sentence]:
+        writer = self.models.writer
+        allowance = SMALL if writer.small else LOCAL if not writer.finish_field else SERVED
+        least = dict(sources)[decision.line.number].relevance - RELATED
+        others = [(n, source) for n, source in sources if n != decision.line.number and source.relevance >= least]
+        evidence = [*decision.lines, *(line for other in others[: allowance.passages - 1] for line in lines_of(*other))]
+        asked = f"{question} Say it in very simple words." if simply else question
+
+        seen: set[str] = set()
+        prompt = self._prompt(question, asked, decision, evidence, allowance.tokens)
+        with closing(write.sentences(writer, prompt, self.check_stop)) as drafts:
+            # The reader gives the yes or no, so the chat model's own is dropped.
+            claims = (claim for draft in drafts if len(words(claim := _VERDICT.sub("", draft))) >= MIN_WORDS)
+            for claim in islice(claims, allowance.sentences):
+                if seen and stems(claim) <= seen:
+                    continue
+                if not (sentence := check(claim[0].upper() + claim[1:], evidence, self.models.reader)):
+                    return  # what follows may lean on it
+                # A small model can write something true that is beside the point.
+                if writer.small and not seen and not _gives_answer(sentence, question, decision):
+                    return
+                seen |= stems(claim)
+                yield sentence
+
+    def _prompt(self, question: str, asked: str, decision: Decision, evidence: list[Line], tokens: int) -> Prompt:
+        writer = self.models.writer
+        room = writer.room(write.EXPLAIN) - writer.count(write.explain_prompt("", asked).text)
+        following = decision.lines[decision.lines.index(decision.line) :][:2]
+        chosen = within(
+            [*following, *ranked(question, evidence, self.models.reranker)], min(tokens, room), writer.count
+        )
+        return write.explain_prompt(as_notes(chosen), asked)
+
+
+def _gives_answer(sentence: Sentence, question: str, decision: Decision) -> bool:
+    new = stems(decision.answer) - stems(question)
+    if decision.located and new:
+        return 2 * len(new & stems(sentence.text)) >= len(new)
+    return decision.line.citation in sentence.citations

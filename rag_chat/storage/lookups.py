@@ -1,0 +1,27 @@
+"""What a question's own words are looked up in: the documents' names, and the words of the keyword index."""
+
+from sqlalchemy import select, text
+
+from rag_chat.storage.database import Database
+from rag_chat.storage.schema import documents
+
+
+class Lookups:
+    def __init__(self, database: Database, collection_id: int) -> None:
+        self._database = database
+        self._collection_id = collection_id
+
+    def names(self) -> tuple[tuple[str, str], ...]:
+        """Each document's id and name."""
+        mine = select(documents.c.id, documents.c.name).where(documents.c.collection_id == self._collection_id)
+        with self._database.read() as connection:
+            return tuple(map(tuple, connection.execute(mine)))
+
+    def terms(self, prefix: str) -> list[str]:
+        """The stems that start so. They are from every collection, so they may be searched for but not shown."""
+        with self._database.read() as connection:
+            connection.execute(
+                text("CREATE VIRTUAL TABLE IF NOT EXISTS temp.terms USING fts5vocab(main, keywords, row)")
+            )
+            within = text("SELECT term FROM temp.terms WHERE term >= :prefix AND term < :prefix || char(1114111)")
+            return list(connection.scalars(within, {"prefix": prefix}))
