@@ -31,7 +31,7 @@ class ModelChoice:
 
     @property
     def provider(self) -> str | None:
-        prefix = self.name.partition(":")[0]
+        prefix = self.name.partition(":")[0].lower()
         return prefix if prefix in PROVIDERS else None
 
     @property
@@ -40,27 +40,24 @@ class ModelChoice:
 
     @property
     def address(self) -> str:
-        variable, _, default = PROVIDERS[self.provider or ""]
-        url = self.url or os.environ.get(variable) or default
-        if "://" not in url and self.provider == "ollama":  # OLLAMA_HOST is usually just a host, or a host and port
-            url = f"http://{url}" if ":" in url else f"http://{url}:11434"
+        url = self._complete(self.url or self._usual_address)
         try:
             parts = urlsplit(url)
             usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
         except ValueError:
             usable = False
-        if not usable or parts.username or parts.password or parts.query:
+        if not usable or parts.username or parts.password or parts.query or parts.fragment:
             raise InputError(
                 "The server's address must look like http://localhost:8080/v1, with no key or password in it."
             )
-        return url.rstrip("/")
+        return url
 
     @property
     def secret(self) -> str | None:
         """A provider's variable holds the key for its usual address, and is never sent to another."""
-        _, variable, default = PROVIDERS[self.provider or ""]
-        key = self.key or (os.environ.get(variable) if not self.url or self.address == default else None)
-        return key.strip() if key else None
+        _, variable, _ = PROVIDERS[self.provider or ""]
+        is_usual = self.address == self._complete(self._usual_address)
+        return (self.key or (os.environ.get(variable, "") if is_usual else "")).strip() or None
 
     @property
     def destination(self) -> str | None:
@@ -69,9 +66,24 @@ class ModelChoice:
             return None
         if self.provider == "ollama" and self.name.endswith(("-cloud", ":cloud")):
             return "ollama.com"  # a local Ollama passes these on
+        return None if self.is_loopback else urlsplit(self.address).hostname
+
+    @property
+    def is_loopback(self) -> bool:
         host = urlsplit(self.address).hostname or ""
         try:
             address = ipaddress.ip_address(host)
         except ValueError:
-            return None if host == "localhost" else host
-        return None if address.is_loopback or address.is_unspecified else host
+            return host == "localhost"
+        return address.is_loopback or address.is_unspecified
+
+    @property
+    def _usual_address(self) -> str:
+        variable, _, default = PROVIDERS[self.provider or ""]
+        return os.environ.get(variable) or default
+
+    def _complete(self, url: str) -> str:
+        url = url.strip().rstrip("/")
+        if "://" not in url and self.provider == "ollama":  # OLLAMA_HOST is usually just a host, or a host and port
+            return f"http://{url}" if ":" in url else f"http://{url}:11434"
+        return url

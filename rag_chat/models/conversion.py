@@ -1,4 +1,4 @@
-"""Converts a downloaded model to CTranslate2 int8. It runs as a process of its own, which takes torch's memory with it."""
+"""Converts a downloaded model to CTranslate2 int8, in a process of its own that takes torch's memory with it."""
 
 import sys
 from pathlib import Path
@@ -8,6 +8,7 @@ import numpy as np
 import torch
 import transformers
 from ctranslate2.converters import TransformersConverter
+from safetensors import safe_open
 
 from rag_chat.models.smoothing import smooth
 
@@ -19,31 +20,46 @@ MODEL_CLASSES: dict[str, Any] = {
 }
 
 
-class LoadedConverter(TransformersConverter):  # type: ignore[misc]
-    def __init__(self, source: str, model: Any) -> None:
-        super().__init__(source)
-        self.model = model
+class Converter(TransformersConverter):  # type: ignore[misc]
+    """It keeps no hold on the model, so each float matrix can be freed as its int8 form is made."""
+
+    def __init__(self, task: str, source: Path) -> None:
+        super().__init__(str(source))
+        self.task, self.source = task, source
+        self.tokenizer: Any = transformers.AutoTokenizer.from_pretrained(source)
+        self.head: list[Any] = []
 
     def load_model(self, *args: Any, **kwargs: Any) -> Any:
-        return self.model
+        model = MODEL_CLASSES[self.task].from_pretrained(self.source)
+        if self.task == "chat":
+            smooth(model, self.tokenizer)
+        elif self.task == "read":
+            _halve(model, self.source / "model.safetensors")
+        elif self.task == "rank":  # CTranslate2 runs an encoder without the small layers above it
+            layers = (model.base_model.pooler.dense, model.classifier)
+            # Copies, because converting scales the weights in place.
+            self.head = [part.detach().numpy().copy() for layer in layers for part in (layer.weight, layer.bias)]
+            return model.base_model
+        return model
 
 
-def convert(task: str, source: str, target: Path) -> None:
-    model = MODEL_CLASSES[task].from_pretrained(source)
-    tokenizer = transformers.AutoTokenizer.from_pretrained(source)
-    if task == "chat":
-        smooth(model, tokenizer)
-    # CTranslate2 runs an encoder without the small layers above it. They are copied now: converting scales in place.
-    head = [
-        parameter.detach().numpy().copy()
-        for name, layer in model.named_modules()
-        if task == "rank" and isinstance(layer, torch.nn.Linear) and ".encoder." not in name
-        for parameter in (layer.weight, layer.bias)
-    ]
-    LoadedConverter(source, model.base_model if task == "rank" else model).convert(target, quantization="int8")
-    tokenizer.backend_tokenizer.save(str(target / "tokenizer.json"))
-    np.savez(target / "head.npz", *head)
+def convert(task: str, source: Path, target: Path) -> None:
+    converter = Converter(task, source)
+    converter.convert(target, quantization="int8")
+    converter.tokenizer.backend_tokenizer.save(str(target / "tokenizer.json"))
+    np.savez(target / "head.npz", *converter.head)
+
+
+def _halve(model: Any, weights: Path) -> None:
+    """Hold the matrices in float16. Each row is put on its int8 steps first, so it rounds as float32 would have."""
+    for name, layer in model.named_modules():
+        if isinstance(layer, torch.nn.Linear):
+            # The model's own map of the file would keep each page in memory once it had been read.
+            with safe_open(weights, "pt") as file:
+                matrix = file.get_tensor(f"{name}.weight")
+            scale = 127 / matrix.abs().amax(dim=1, keepdim=True).clamp(min=1e-30)
+            layer.weight.data = matrix.mul_(scale).round_().div_(scale).half()
 
 
 if __name__ == "__main__":
-    convert(sys.argv[1], sys.argv[2], Path(sys.argv[3]))
+    convert(sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3]))

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Encoding
 
-from rag_chat.models.runtime import load_engine, load_tokenizer, to_numpy
+from rag_chat.models.runtime import load_engine, load_tokenizer, reading, to_numpy
 
 Floats = NDArray[np.float32]
 
@@ -20,7 +20,7 @@ class Encoder:
         self._tokenizer = load_tokenizer(folder)
         self._tokenizer.enable_truncation(max_tokens)
         self._engine = load_engine(ctranslate2.Encoder, folder, lambda engine: engine.forward_batch([[0, 1]]))
-        with np.load(folder / "head.npz") as arrays:
+        with reading(folder), np.load(folder / "head.npz") as arrays:
             self._head: list[Floats] = list(arrays.values())
 
     def tokenize(self, texts: Sequence[str] | Sequence[tuple[str, str]]) -> list[Encoding]:

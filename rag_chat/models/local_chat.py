@@ -1,6 +1,6 @@
 """The built-in chat models, in int8 on CTranslate2."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from tokenizers.decoders import DecodeStream
 
 from rag_chat.models.runtime import load_engine, load_tokenizer
 from rag_chat.models.streaming import ROLES, StreamingChatModel
+from rag_chat.models.writer import REPLY_TOKENS
 
 START, END = "<|im_start|>", "<|im_end|>"
 SMOLLM_CONTEXT = 8192
@@ -36,7 +37,7 @@ class LocalChatModel(StreamingChatModel):
     def get_token_ids(self, text: str) -> list[int]:
         return list(self._tokenizer.encode(text).ids)
 
-    def _write(self, messages: list[BaseMessage], max_tokens: int) -> Iterator[str]:
+    def _write(self, messages: list[BaseMessage]) -> Generator[str, None, None]:
         *prefix, last = (
             [START, *self._tokens(f"{ROLES[message.type]}\n{message.text}"), END, *self._tokens("\n")]
             for message in messages
@@ -48,7 +49,7 @@ class LocalChatModel(StreamingChatModel):
             [*last, START, *self._tokens("assistant\n")],
             static_prompt=list(fixed) or None,
             cache_static_prompt=fixed in self._prefixes,
-            max_length=max_tokens,
+            max_length=REPLY_TOKENS,
             end_token=END,
         )
         decoder = DecodeStream(skip_special_tokens=True)

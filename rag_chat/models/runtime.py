@@ -1,7 +1,9 @@
 """Loading converted models into CTranslate2."""
 
 import logging
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +16,22 @@ from rag_chat.core.errors import ModelError
 
 logger = logging.getLogger(__name__)
 
+COMPUTE_TYPE = "int8_float32"
+GPU_UNUSABLE = "The GPU cannot be used, so the CPU is: %s"
 MAX_THREADS = 8  # matrices this small are not worth splitting further
 
 
+@contextmanager
+def reading(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # tokenizers raises nothing narrower
+        raise ModelError(f"The model in {folder} is damaged. Delete that folder, and it will be made again.") from error
+
+
 def load_tokenizer(folder: Path) -> Tokenizer:
-    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    with reading(folder):
+        tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
     tokenizer.no_padding()
     tokenizer.no_truncation()
     tokenizer.encode_special_tokens = True  # "</s>" or "<|im_end|>" in a document is text
@@ -29,18 +42,23 @@ def load_engine(engine_class: Any, folder: Path, try_out: Callable[[Any], object
     """The model on the GPU where there is one that works, and otherwise on the CPU."""
     if ctranslate2.get_cuda_device_count():
         try:
-            engine = engine_class(str(folder), device="cuda", compute_type="auto")
+            # "auto" would choose float16, whose range is too small for T5's activations.
+            has_int8 = COMPUTE_TYPE in ctranslate2.get_supported_compute_types("cuda")
+            engine = engine_class(str(folder), device="cuda", compute_type=COMPUTE_TYPE if has_int8 else "float32")
             try_out(engine)  # missing CUDA libraries show only at the first call
         except (RuntimeError, ValueError) as error:
-            logger.warning("The GPU cannot be used, so the CPU is: %s", error)
+            logger.warning(GPU_UNUSABLE, error)
         else:
             return engine
-    require_memory(folder.name, (folder / "model.bin").stat().st_size)
-    threads = min(psutil.cpu_count(logical=False) or 1, MAX_THREADS)
-    try:
-        return engine_class(str(folder), compute_type="int8", intra_threads=threads)
-    except RuntimeError as error:
-        raise ModelError(f"The model in {folder} is damaged. Delete that folder, and it will be made again.") from error
+    require_memory(folder.name, sum(path.stat().st_size for path in folder.glob("*.bin")))
+    with reading(folder):
+        return engine_class(str(folder), device="cpu", compute_type=COMPUTE_TYPE, intra_threads=_threads())
+
+
+def _threads() -> int:
+    """One for each real core that this process may use."""
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else MAX_THREADS
+    return min(psutil.cpu_count(logical=False) or 1, allowed, MAX_THREADS)
 
 
 def require_memory(name: str, needed: int) -> None:

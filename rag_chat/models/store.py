@@ -1,22 +1,23 @@
 """Downloads and converts the built-in models once. After that, nothing here touches the network."""
 
-import errno
-import io
+import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from filelock import FileLock
 
 from rag_chat.core.errors import ModelError
 from rag_chat.models.catalog import BuiltIn
+from rag_chat.models.download import MODEL_FILES, download
 
 CONVERSION_FORMAT = 1  # raise it when conversion.py writes something different
-MODEL_FILES = ["*.json", "*.txt", "model.safetensors"]
+# For converting. torch's threads spend longer waiting for each other than working (57 s against 15 s for the reader, on
+# a busy machine), and by default glibc keeps the memory of matrices that have been freed.
+FRUGAL = {"OMP_NUM_THREADS": "1", "MALLOC_MMAP_THRESHOLD_": str(2**20)}
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +54,7 @@ class ModelStore:
         path = self._path(model)
         if path.exists():
             return path
+        self._active.setdefault(model, Download(model, "waiting"))  # another process may be fetching it
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
             with FileLock(f"{path}.lock"):
@@ -67,47 +69,25 @@ class ModelStore:
     def _path(self, model: BuiltIn) -> Path:
         return self._folder / f"{model.name.replace('/', '--')}-{model.revision[:8]}"
 
-    def _download(self, model: BuiltIn) -> str:
+    def _download(self, model: BuiltIn) -> Path:
         def report(done: float) -> None:
             self._active[model] = Download(model, "downloading", min(done / 1e6, model.megabytes))
 
         report(0)
-        try:
-            return _fetch(model, report)
-        except Exception as error:  # the hub client lets through the errors of several HTTP libraries
-            full = isinstance(error, OSError) and error.errno == errno.ENOSPC
-            cause = "The disk is full: free some space" if full else "Check the connection to huggingface.co"
-            raise ModelError(
-                f"{model.name} ({model.megabytes} MB) could not be downloaded. {cause}, then try again. "
-                "Models that have finished are kept."
-            ) from error
+        return download(model.name, MODEL_FILES, model.revision, report)
 
-    def _convert(self, model: BuiltIn, source: str, path: Path) -> None:
+    def _convert(self, model: BuiltIn, source: Path, path: Path) -> None:
         self._active[model] = Download(model, "converting", model.megabytes)
         partial = Path(f"{path}.partial")
         shutil.rmtree(partial, ignore_errors=True)
-        command = [sys.executable, "-P", "-m", "rag_chat.models.conversion", model.task, source, str(partial)]
-        result = subprocess.run(command, capture_output=True, text=True, errors="replace")
+        command = [sys.executable, "-P", "-m", "rag_chat.models.conversion", model.task, str(source), str(partial)]
+        with FileLock(self._folder / "converting.lock"):  # one at a time, to bound the memory
+            result = subprocess.run(command, capture_output=True, text=True, errors="replace", env=os.environ | FRUGAL)
         if result.returncode:
+            shutil.rmtree(partial, ignore_errors=True)
             cause = result.stderr.strip().rpartition("\n")[2] if result.returncode == 1 else "the system stopped it"
             raise ModelError(
-                f"{model.name} could not be prepared ({cause}). Free some memory and disk space, then try again."
+                f"{model.name} could not be prepared ({cause}). Free some memory and disk space, then try again. "
+                f"If that does not help, delete {source.parents[1]}, and it will be downloaded again."
             )
         partial.rename(path)
-
-
-def _fetch(model: BuiltIn, report: Callable[[float], None]) -> str:
-    from huggingface_hub import snapshot_download
-    from tqdm import tqdm
-
-    class Progress(tqdm):  # type: ignore[type-arg]
-        def __init__(self, *args: Any, **kwargs: Any) -> None:
-            kwargs.pop("name", None)
-            super().__init__(*args, **kwargs | {"file": io.StringIO(), "disable": False})
-
-        def update(self, n: float | None = 1) -> None:
-            super().update(n)
-            if self.unit == "B":
-                report(self.n)
-
-    return snapshot_download(model.name, revision=model.revision, allow_patterns=MODEL_FILES, tqdm_class=Progress)

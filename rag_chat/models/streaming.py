@@ -1,7 +1,8 @@
 """What the chat models that run in this process share."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import closing
 from typing import Any
 
 from langchain_core.callbacks import CallbackManagerForLLMRun
@@ -13,14 +14,12 @@ ROLES = {"system": "system", "human": "user", "ai": "assistant"}
 
 
 class StreamingChatModel(BaseChatModel):
-    max_tokens: int = 160
-
     @property
     def _llm_type(self) -> str:
         return "rag-chat"
 
     @abstractmethod
-    def _write(self, messages: list[BaseMessage], max_tokens: int) -> Iterator[str]:
+    def _write(self, messages: list[BaseMessage]) -> Generator[str, None, None]:
         """Pieces of the reply. Closing the iterator stops the model."""
 
     def _stream(
@@ -31,8 +30,9 @@ class StreamingChatModel(BaseChatModel):
         **kwargs: Any,
     ) -> Iterator[ChatGenerationChunk]:
         yield ChatGenerationChunk(message=AIMessageChunk(content=""))  # LangChain takes an empty stream for a fault
-        for piece in self._write(messages, self.max_tokens):
-            yield ChatGenerationChunk(message=AIMessageChunk(content=piece))
+        with closing(self._write(messages)) as pieces:
+            for piece in pieces:
+                yield ChatGenerationChunk(message=AIMessageChunk(content=piece))
 
     def _generate(
         self,

@@ -15,12 +15,13 @@ from rag_chat.models import catalog, providers
 from rag_chat.models.choice import ModelChoice
 from rag_chat.models.embedder import FastEmbeddings, HubEmbeddings
 from rag_chat.models.encoder import Floats
+from rag_chat.models.failures import plain_errors
 from rag_chat.models.local_chat import SMOLLM_CONTEXT, LocalChatModel
 from rag_chat.models.priority import Priority
 from rag_chat.models.reader import Reader
 from rag_chat.models.reranker import Reranker
 from rag_chat.models.store import Download, ModelStore
-from rag_chat.models.writer import REPLY_TOKENS, Writer, plain_errors
+from rag_chat.models.writer import Writer
 
 T = TypeVar("T")
 
@@ -90,6 +91,8 @@ class Models:
 
     def load_writer(self, choice: ModelChoice) -> Writer:
         """Only the last one is kept, because chat models are large."""
+        if choice.built_in:
+            self.store.ensure(choice.built_in)  # outside the lock, so that the model in use goes on answering
         with self._writer_lock:
             if self._writer is None or self._writer[0] != choice:
                 self._writer = None
@@ -98,7 +101,7 @@ class Models:
 
     def _new_writer(self, choice: ModelChoice) -> Writer:
         if built_in := choice.built_in:
-            model = LocalChatModel(folder=self.store.ensure(built_in), max_tokens=REPLY_TOKENS)
+            model = LocalChatModel(folder=self.store.ensure(built_in))
             return Writer(
                 built_in.name,
                 model,
@@ -106,6 +109,7 @@ class Models:
                 model.get_num_tokens,
                 small=built_in == catalog.QUICK,
                 quotes_first=built_in == catalog.QUICK,
+                local=True,
             )
         if choice.provider:
             return providers.connect(choice, self._settings.model_timeout)

@@ -1,18 +1,20 @@
 """Any chat model, with its token limit and with its failures put into plain words."""
 
 import time
-from collections.abc import Callable, Generator, Iterator
-from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Generator
+from contextlib import closing
+from dataclasses import dataclass, field
 from typing import cast
 
-from langchain_core import exceptions as lc
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
-from rag_chat.core.errors import ModelError, RagChatError
+from rag_chat.core.errors import ModelError
+from rag_chat.models.failures import BROKE_OFF, plain_errors
 
 REPLY_TOKENS = 200
+RUNAWAY_TOKENS = 4096  # leaves room for a model that thinks before it writes
+TOKEN_CHARS = 4
 MESSAGE_TOKENS = 8  # what a chat template adds to each message
 DEFAULT_CONTEXT = 4096
 TIMED_WORDS = 20
@@ -33,28 +35,37 @@ def count_bytes(text: str) -> int:
 @dataclass(frozen=True)
 class Writer:
     name: str
-    model: BaseChatModel
+    model: BaseChatModel = field(repr=False)  # a program's own may show its key
     context: int
-    count: Callable[[str], int] = count_bytes
+    count: Callable[[str], int] = field(default=count_bytes, repr=False)
     small: bool = False  # it is trusted to phrase an answer that has been found, not to find one
     quotes_first: bool = False  # it is asked to write only where a quotation will not do
+    local: bool = False  # it runs in this process, where each token that it reads takes time
+    reserved: int = REPLY_TOKENS  # of the context, for the reply and a chat template's preamble
     size: tuple[int, int] | None = None  # bytes on disk and in memory, for a model from the hub
     finish_field: str | None = None  # in the metadata of a stream that was not cut off
 
     def room(self, instruction: str) -> int:
         """The tokens that are left for the text of a prompt."""
-        return self.context - REPLY_TOKENS - self.count(instruction) - 3 * MESSAGE_TOKENS
+        return self.context - self.reserved - self.count(instruction) - 3 * MESSAGE_TOKENS
 
     def stream(self, prompt: Prompt) -> Generator[str, None, None]:
+        """It raises if a server cuts the reply short, because half a sentence can say the opposite of the whole."""
         messages = self._messages(prompt)
-        finished = self.finish_field is None
-        with plain_errors(self.name):
-            with closing(cast(Generator[BaseMessage, None, None], self.model.stream(messages))) as chunks:
-                for chunk in chunks:
-                    finished = finished or bool(chunk.response_metadata.get(self.finish_field or ""))
-                    yield str(chunk.text)
-            if not finished:
-                raise lc.IncompleteStreamError
+        ending, length = None, 0
+        chunks = cast(Generator[BaseMessage, None, None], self.model.stream(messages))
+        with plain_errors(self.name), closing(chunks):
+            for chunk in chunks:
+                ending = chunk.response_metadata.get(self.finish_field or "") or ending
+                length += max(len(chunk.text), TOKEN_CHARS)  # a model's thinking comes in chunks without text
+                if length > RUNAWAY_TOKENS * TOKEN_CHARS:
+                    ending = "length"
+                    break
+                yield str(chunk.text)
+        if ending in ("length", "max_tokens"):
+            raise ModelError(f"{self.name} wrote on without finishing. Try again, or choose another model.")
+        if self.finish_field and not ending:
+            raise ModelError(f"{self.name} {BROKE_OFF}")
 
     def words_a_second(self) -> float:
         start, written = time.perf_counter(), ""
@@ -73,44 +84,7 @@ class Writer:
             )
         messages: list[BaseMessage] = [SystemMessage(prompt.instruction)]
         for asked, answered in prompt.examples:
-            room -= self.count(asked + answered) + 2 * MESSAGE_TOKENS
+            room -= self.count(asked) + self.count(answered) + 2 * MESSAGE_TOKENS
             if room >= 0:
                 messages += [HumanMessage(asked), AIMessage(answered)]
         return [*messages, HumanMessage(prompt.text)]
-
-
-@contextmanager
-def plain_errors(name: str) -> Iterator[None]:
-    try:
-        yield
-    except RagChatError:
-        raise
-    except Exception as error:  # noqa: BLE001 - a provider or a program's own model can raise anything
-        # A server's own words are never passed on: some repeat the key.
-        raise ModelError(f"{name} {_cause(error)}") from None
-
-
-def _cause(error: Exception) -> str:
-    status = getattr(error, "status_code", None)
-    said = f"{type(error).__name__} {error}".lower()
-    if status in (401, 403):
-        return "refused the key. Check the key in Settings, or in RAG_CHAT_MODEL_KEY."
-    if status == 404:
-        return "is not known to the server. Check the model's name and the server's address."
-    if status == 429:
-        return "is over its rate limit or quota. Wait a little, then try again."
-    if isinstance(error, lc.ContextOverflowError):
-        return "reads fewer tokens than it was sent. Set its context size in Settings, or in RAG_CHAT_MODEL_CONTEXT."
-    if "memory" in said or "bad_alloc" in said:
-        return "ran out of memory. Close other programs or choose a smaller model, then try again."
-    if "timeout" in type(error).__name__.lower():
-        return "took too long to reply. Try again, or raise RAG_CHAT_MODEL_TIMEOUT."
-    if isinstance(error, lc.IncompleteStreamError) or any(
-        sign in f"{said} {type(error.__cause__).__name__.lower()}" for sign in ("protocolerror", "readerror")
-    ):
-        return "broke off in the middle of its reply. Try again."
-    if "connect" in type(error).__name__.lower():
-        return "could not be reached. Check that its server is running, and its address."
-    if isinstance(status, int) and status >= 400:
-        return f"answered with an error (HTTP {status}). Try again, and check the server's log if it happens again."
-    return f"failed ({type(error).__name__}). Try again, or choose another model."
