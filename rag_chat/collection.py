@@ -8,7 +8,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from langchain_core.document_loaders import BaseLoader
 from langchain_core.documents import Document as LangChainDocument
 from langchain_core.runnables import Runnable
 
@@ -19,10 +18,11 @@ from rag_chat.core.events import Event, apply
 from rag_chat.core.records import Answer, Document, Job, Message, Passage, Source
 from rag_chat.core.settings import Settings
 from rag_chat.ingestion.backlog import Backlog, Pace
-from rag_chat.ingestion.intake import Intake
+from rag_chat.ingestion.intake import Intake, Item, as_text, locate
 from rag_chat.ingestion.sync import Changes, sync
 from rag_chat.ingestion.worker import Worker
 from rag_chat.models.suite import Models
+from rag_chat.reading.formats import LOADER_MARK
 from rag_chat.retrieval.retriever import Retriever
 from rag_chat.storage.collections import CollectionStore
 from rag_chat.storage.database import Database
@@ -32,7 +32,7 @@ from rag_chat.storage.originals import Originals, content_hash
 from rag_chat.storage.search import SearchIndex
 from rag_chat.storage.spaces import SpaceStore
 
-POLL_S = 0.1
+MIN_POLL_S, MAX_POLL_S = 0.01, 0.25  # a small file returns at once, and a long import is not slowed by counting
 
 
 class Collection:
@@ -61,11 +61,11 @@ class Collection:
 
     # Adding
 
-    def add(self, *items: str | PathLike[str] | BaseLoader, password: str | None = None) -> list[Job]:
-        """Add files, folders, URLs and LangChain loaders, and wait until they are indexed. One job comes back a file."""
+    def add(self, *items: Item, password: str | None = None) -> list[Job]:
+        """Add files, folders, URLs and LangChain loaders, and wait until they are indexed. Returns a job a file."""
         return self.finish(self.queue(*items, password=password))
 
-    def queue(self, *items: str | PathLike[str] | BaseLoader, password: str | None = None) -> list[int]:
+    def queue(self, *items: Item, password: str | None = None) -> list[int]:
         """Like `add`, but returns the ids of the jobs as soon as the files are copied."""
         ids = [job_id for item in items for job_id in self._intake.item(item, password)]
         self._worker.wake()
@@ -73,15 +73,17 @@ class Collection:
 
     def upload(self, name: str, data: bytes, *, password: str | None = None, replaces: str | None = None) -> int:
         """Queue a file that has no path: as a new version of the document `replaces`, or else beside the others."""
-        name = re.split(r"[\\/]", name)[-1]
+        name = as_text(re.split(r"[\\/]", name)[-1])
         job_id = self._intake.data(Origin(name), data, password, replaces and self.document(replaces).id)
         self._worker.wake()
         return job_id
 
-    def sync(self, folder: str | PathLike[str]) -> Changes:
-        """Follow the files that were added, changed, renamed and deleted in a folder since the last time."""
-        root = Path(folder).expanduser().resolve()
-        changes = sync(root, self._documents, self._intake, self._jobs.attempts(self.id))
+    def sync(self, folder: str | PathLike[str], *, retry: bool = False) -> Changes:
+        """Follow the files that were added, changed, renamed and deleted in a folder since the last time.
+
+        A file that failed or was cancelled is left alone until it changes, unless `retry` is set.
+        """
+        changes = sync(locate(folder), self._documents, self._intake, self._jobs.attempts(self.id, retry))
         if changes.job_ids:
             self._worker.wake()
         self._originals.erase()
@@ -89,7 +91,7 @@ class Collection:
 
     def follow(self, folder: str | PathLike[str], wanted: bool = True) -> None:
         """Have the web app keep this folder in sync while it runs, or stop doing so."""
-        self._store.follow(self.id, str(Path(folder).expanduser().resolve()), wanted)
+        self._store.follow(self.id, as_text(str(locate(folder))), wanted)
 
     def folders(self) -> list[str]:
         return self._store.folders(self.id)
@@ -100,30 +102,38 @@ class Collection:
         return self._jobs.all(self.id)
 
     def backlog(self) -> Backlog:
-        missing = sum(map(self._spaces.count_missing, filter(self._worker.fills, self._spaces.all(self.id))))
+        spaces = list(filter(self._worker.fills, self._spaces.all(self.id)))
         files, size = self._jobs.remaining(self.id)
+        missing = sum(map(self._spaces.count_missing, spaces))  # second, or a file read meanwhile would be in neither
         done, seconds = self._pace.observe("reading", size) if files else self._pace.observe("embedding", missing)
-        return Backlog(files, missing, done, seconds, self._worker.error)
+        return Backlog(files, missing, done, seconds, self._worker.error([] if files else spaces))
 
     def wait(self, report: Callable[[Backlog], None] | None = None) -> None:
         """Return once everything is indexed, whichever process does the work."""
         self._worker.wake()
-        while (backlog := self.backlog()).is_waiting or self.embedders()[1:]:
-            if backlog.error and not (backlog.files and self._worker.busy):
-                raise backlog.error
-            if report:
-                report(backlog)
-            time.sleep(POLL_S)
+        self._wait_while(lambda backlog: backlog.is_waiting or len(self.embedders()) > 1, report)
 
     def finish(
         self, job_ids: Sequence[int], report: Callable[[Backlog], None] | None = None, *, keep_failed: bool = False
     ) -> list[Job]:
         """Wait for these jobs, and take them off the list."""
-        self.wait(report)
+        self._worker.wake()
+        self._wait_while(lambda backlog: backlog.files > 0, report)
         wanted = set(job_ids)
-        jobs = [job for job in self.jobs() if job.id in wanted]
-        self.dismiss([job.id for job in jobs if not (keep_failed and job.failed)])
+        jobs = [job for job in self.jobs() if job.id in wanted]  # now, before the web app takes them off the list
+        self.wait(report)
+        self.dismiss([job.id for job in jobs if not (keep_failed and (job.failed or job.state == "cancelled"))])
         return jobs
+
+    def _wait_while(self, waiting: Callable[[Backlog], bool], report: Callable[[Backlog], None] | None) -> None:
+        pause = MIN_POLL_S
+        while waiting(backlog := self.backlog()):
+            if backlog.error:
+                raise backlog.error
+            if report:
+                report(backlog)
+            time.sleep(pause)
+            pause = min(pause * 1.25, MAX_POLL_S)
 
     def cancel(self, job_ids: Sequence[int]) -> None:
         self._jobs.cancel(self.id, job_ids)
@@ -145,6 +155,8 @@ class Collection:
 
     def use_embedder(self, name: str) -> None:
         """Change to a sentence-transformers model. Search uses the old one until the new one has caught up."""
+        if Path(name).is_dir():  # so that it is found from any working folder
+            name = str(locate(name))
         self._models.embedder(name)
         self._spaces.request(self.id, name, "next")
         self._worker.wake()
@@ -163,7 +175,7 @@ class Collection:
 
     def document(self, name: str) -> Document:
         """By name, id or path."""
-        found = self._documents.matching(name) or self._documents.matching(str(Path(name).absolute()))
+        found = self._documents.matching(as_text(name)) or self._documents.matching(as_text(str(locate(name))))
         if not found:
             raise NotFoundError(f"There is no document “{name}” in the collection “{self.name}”.")
         if len(found) > 1:
@@ -179,9 +191,12 @@ class Collection:
     def original(self, name: str) -> bytes:
         document = self.document(name)
         try:
-            return self._originals.path(document.content_hash).read_bytes()
+            data = self._originals.path(document.content_hash).read_bytes()
         except OSError as error:
             raise NotFoundError(f"The original of {document.name} is missing. Add the file again.") from error
+        if data.startswith(LOADER_MARK):
+            raise NotFoundError(f"{document.name} came from a loader, so only its text is in the library.")
+        return data
 
     def page_image(self, source: Source) -> bytes | None:
         """The source's page with its supporting words highlighted. None if it has no page, or the file has changed."""

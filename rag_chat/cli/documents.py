@@ -47,8 +47,7 @@ def sync(
     with open_library() as library:
         target = library.collection(collection, create=True)
         if not watch:
-            target.dismiss([job.id for job in target.jobs() if job.failed])  # so that they are tried, and named, again
-            jobs = _sync(library, target, folder)
+            jobs = _sync(library, target, folder, retry=True)
             raise typer.Exit(int(any(job.failed for job in jobs)))
         complaint = ""
         while True:
@@ -99,8 +98,8 @@ def remove(names: list[str], collection: CollectionName = "default") -> None:
     tell(f"Removed {', '.join(names)}.")
 
 
-def _sync(library: "Library", collection: "Collection", folder: Path) -> list["Job"]:
-    changes = collection.sync(folder)
+def _sync(library: "Library", collection: "Collection", folder: Path, retry: bool = False) -> list["Job"]:
+    changes = collection.sync(folder, retry=retry)
     for verb, names in (("Renamed to", changes.renamed), ("Removed", changes.removed)):
         for name in names:
             tell(f"{verb} {name}.")

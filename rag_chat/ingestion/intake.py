@@ -6,13 +6,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from langchain_core.document_loaders import BaseLoader
-
-from rag_chat.core.errors import RagChatError, UnreadableFileError
+from rag_chat.core.errors import InputError, RagChatError, UnreadableFileError
 from rag_chat.reading.formats import READERS, check_file
+from rag_chat.reading.loaders import Loader, loader_files
+from rag_chat.reading.web import fetch, without_login
 from rag_chat.storage.documents import Origin
 from rag_chat.storage.jobs import JobStore
 from rag_chat.storage.originals import content_hash
+
+Item = str | os.PathLike[str] | Loader
 
 SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx", "$recycle.bin", "system volume information"}
 
@@ -23,33 +25,21 @@ class Intake:
         self._jobs = jobs
         self._collection_id = collection_id
 
-    def item(self, item: str | os.PathLike[str] | BaseLoader, password: str | None) -> list[int]:
+    def item(self, item: Item, password: str | None) -> list[int]:
         """The ids of the jobs for a file, a folder, a URL or a loader."""
-        if isinstance(item, BaseLoader):
-            from rag_chat.reading.loaders import loader_files
-
-            return [self.data(Origin(file.name, source), file.data) for source, file in loader_files(item)]
-        if isinstance(item, str) and re.match(r"[a-z][a-z0-9+.-]+://", item, re.IGNORECASE):
-            return [self.url(item, password)]
-        path = Path(item).expanduser().resolve()
-        return [self.file(file, password) for file in list(walk(path) if path.is_dir() else ()) or [path]]
-
-    def url(self, url: str, password: str | None) -> int:
-        from rag_chat.reading.web import fetch
-
-        try:
-            file = fetch(url, self._allow_private_urls)
-        except RagChatError as error:
-            return self.refuse(Origin(url, url), str(error))
-        return self.data(Origin(file.name, url), file.data, password)
+        if not isinstance(item, str | os.PathLike):
+            return self._loader(item)
+        if isinstance(item, str) and re.match(r"\s*[a-z][a-z0-9+.-]+://", item, re.IGNORECASE):
+            return [self._url(without_login(as_text(item.strip())), password)]
+        path = locate(item)
+        return [self.file(file, password) for file in list(walk(path)) or [path]]
 
     def data(self, origin: Origin, data: bytes, password: str | None = None, replaces: str | None = None) -> int:
         try:
             check_file(origin.name, len(data))
         except UnreadableFileError as error:
-            return self.refuse(origin, str(error))
-        origin = replace(origin, content_hash=content_hash(data), size=len(data))
-        return self._jobs.queue(self._collection_id, origin, data, password, replaces)
+            return self._refuse(origin, str(error))
+        return self._queue(origin, data, password, replaces)
 
     def file(self, path: Path, password: str | None = None) -> int:
         origin = origin_of(path)
@@ -61,19 +51,52 @@ class Intake:
             check_file(path.name, path.stat().st_size)
             data = path.read_bytes()
         except UnreadableFileError as error:
-            return self.refuse(origin, str(error))
+            return self._refuse(origin, str(error))
         except OSError as error:
-            return self.refuse(origin, f"{error.strerror}. Check the path, and that you can open the file.")
+            return self._refuse(origin, f"{error.strerror}. Check the path, and that you can open the file.")
         return self.data(origin, data, password)
 
-    def refuse(self, origin: Origin, error: str) -> int:
+    def _url(self, url: str, password: str | None) -> int:
+        try:
+            file = fetch(url, self._allow_private_urls)
+        except RagChatError as error:
+            return self._refuse(Origin(url, url), str(error))
+        return self.data(Origin(file.name, url), file.data, password)
+
+    def _loader(self, loader: Loader) -> list[int]:
+        try:
+            files = list(loader_files(loader))
+        except Exception as error:  # noqa: BLE001 - a loader can raise anything, and costs only its own files
+            cause = without_login(f"{type(error).__name__}: {error}")
+            return [self._refuse(Origin(type(loader).__name__), f"The loader failed ({as_text(cause)}).")]
+        ids = [self._queue(Origin(as_text(file.name), as_text(source)), file.data) for source, file in files]
+        return ids or [self._refuse(Origin(type(loader).__name__), "The loader gave no text.")]
+
+    def _queue(self, origin: Origin, data: bytes, password: str | None = None, replaces: str | None = None) -> int:
+        origin = replace(origin, content_hash=content_hash(data), size=len(data))
+        return self._jobs.queue(self._collection_id, origin, data, password, replaces)
+
+    def _refuse(self, origin: Origin, error: str) -> int:
         return self._jobs.refuse(self._collection_id, origin, error)
 
 
+def locate(given: str | os.PathLike[str]) -> Path:
+    """One spelling for each file. A link to a file keeps its own name, as it does when its folder is added."""
+    if not os.fspath(given):  # as from an unset variable, and otherwise the whole working folder
+        raise InputError("A path is empty. Give a file or a folder.")
+    path = Path(os.path.expanduser(given))  # noqa: PTH111 - Path's own raises at a name such as "~draft.txt"
+    if os.path.isdir(path):  # noqa: PTH112 - Path's own raises at a folder that cannot be entered
+        return Path(os.path.realpath(path))
+    return Path(os.path.realpath(path.parent), path.name)
+
+
+def as_text(name: str) -> str:
+    """A name in a legacy encoding is not valid text, and SQLite takes only text."""
+    return name.encode(errors="backslashreplace").decode()
+
+
 def origin_of(path: Path) -> Origin:
-    # A name in a legacy encoding is not valid text, and SQLite takes only text.
-    name, whole = (os.fsencode(part).decode(errors="backslashreplace") for part in (path.name, path))
-    return Origin(name, whole)
+    return Origin(as_text(path.name), as_text(str(path)))
 
 
 def stamp(path: Path) -> str:

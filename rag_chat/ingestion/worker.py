@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from collections.abc import Sequence
 from contextlib import closing, suppress
 
 from filelock import FileLock, Timeout
@@ -33,20 +34,23 @@ class Worker:
         self._woken, self._stopping = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._run, name="rag-chat-worker", daemon=True)
         self._starting = threading.Lock()
-        self._retry_at: dict[int, float] = {}
-        self.error: RagChatError | None = None
+        self._error: RagChatError | None = None
+        self._stalled: dict[int, tuple[float, RagChatError]] = {}  # by space: when to try again, and what went wrong
 
-    @property
-    def busy(self) -> bool:
-        return self._lock.is_locked
+    def error(self, waiting_for: Sequence[Space]) -> RagChatError | None:
+        """Why all work has paused, or else why one of these spaces is not being filled."""
+        if self._stopping.is_set():
+            return StoppedError("The library has been closed. Open it again to go on.")
+        stalled = filter(None, (self._stalled.get(space.id) for space in waiting_for))
+        return self._error or next((error for _, error in stalled), None)
 
     def fills(self, space: Space) -> bool:
         own = self._models.own_embedder
         return space.embedder == own if own else space.role != "extra"
 
     def wake(self) -> None:
-        self.error = None
-        self._retry_at.clear()
+        self._error = None
+        self._stalled.clear()
         self._woken.set()
         with self._starting:
             if not self._thread.ident:
@@ -61,15 +65,15 @@ class Worker:
     def _run(self) -> None:
         while not self._stopping.is_set():
             self._woken.clear()
-            pause = POLL_S
+            self._error, pause = None, POLL_S
             try:
                 with suppress(Timeout, StoppedError):
                     self._work()
             except RagChatError as error:
-                self.error, pause = error, RETRY_S
+                self._error, pause = error, RETRY_S
             except Exception as error:
                 logger.exception("Indexing failed")
-                self.error = RagChatError(f"Indexing stopped ({type(error).__name__}). Nothing is lost: try again.")
+                self._error = RagChatError(f"Indexing stopped ({type(error).__name__}). Nothing is lost: try again.")
                 pause = RETRY_S
             self._woken.wait(pause)
 
@@ -82,6 +86,7 @@ class Worker:
                         self._read(reader, task)
                     elif space := self._unfilled():
                         reader.close()
+                        self._originals.erase()  # passwords and old versions do not wait for a long spell of embedding
                         self._embed(space)
                     else:
                         break
@@ -92,9 +97,11 @@ class Worker:
             if self._stopping.is_set() or not self._jobs.report(task, progress):
                 raise StoppedError
 
-        origin = task.origin
-        request = Request(self._originals.path(origin.content_hash or ""), origin.name, task.password)
+        digest = task.origin.content_hash or ""
+        request = Request(self._originals.path(digest), task.origin.name, task.password)
         try:
+            if not self._originals.holds(digest):  # as after a power cut
+                raise UnreadableFileError("The library's copy of it is missing or damaged. Add the file again.")
             self._jobs.complete(task, reader.read(request, report))
         except UnreadableFileError as error:
             self._jobs.fail(task, str(error), locked=isinstance(error, PasswordError))
@@ -103,12 +110,13 @@ class Worker:
 
     def _unfilled(self) -> Space | None:
         for space in self._spaces.all():
-            due = self._retry_at.get(space.id, 0) <= time.monotonic()
+            due = self._stalled.get(space.id, (0.0,))[0] <= time.monotonic()
             if self.fills(space) and due and (space.role == "next" or self._spaces.has_missing(space)):
                 return space
         return None
 
     def _embed(self, space: Space) -> None:
+        self._stalled.pop(space.id, None)
         passages = self._spaces.missing(space, FETCH_PASSAGES)
         vectors = {passage.text: passage.known for passage in passages if passage.known is not None}
         texts = sorted({passage.text for passage in passages} - vectors.keys(), key=len)
@@ -120,8 +128,6 @@ class Worker:
                 step = texts[start : start + STEP_PASSAGES]
                 vectors.update(zip(step, self._models.embed(space.embedder, step), strict=True))
         except RagChatError as error:  # files can still be read, and other spaces filled
-            self.error, self._retry_at[space.id] = error, time.monotonic() + RETRY_S
+            self._stalled[space.id] = time.monotonic() + RETRY_S, error
             return
         self._spaces.fill(space, {passage.passage_id: vectors[passage.text] for passage in passages})
-        if self._retry_at.pop(space.id, None):
-            self.error = None

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import takewhile
+from itertools import chain, takewhile
 
 from rag_chat.core.blocks import Block, Box
 from rag_chat.core.records import Chunk
@@ -19,7 +19,7 @@ Placed = tuple[Block, tuple[str, ...]]  # a block, and the headings that it is u
 def chunk(blocks: Iterable[Block]) -> list[Chunk]:
     groups: list[list[Placed]] = []
     size = 0
-    for block, headings in _under_headings(piece for block in blocks for piece in _split(block)):
+    for block, headings in _under_headings(chain.from_iterable(map(_split, blocks))):
         if not groups or _starts_passage(block, groups[-1][-1][0], size):
             groups.append([])
             size = 0

@@ -7,7 +7,9 @@ from rag_chat.core.blocks import File, Reading
 from rag_chat.core.errors import UnreadableFileError, UnsupportedFileError
 from rag_chat.reading.limits import MAX_FILE_BYTES, MAX_TEXT_BYTES, size_text
 
-__all__ = ["MAX_FILE_BYTES", "READERS", "check_file", "read"]
+__all__ = ["LOADER_MARK", "MAX_FILE_BYTES", "READERS", "check_file", "read"]
+
+LOADER_MARK = b"\0loader\n"  # starts a loader's output, which is named after its source and can end in anything
 
 _TEXT_READERS = {
     "text:read_text": ".txt .text .rst .adoc .org .tex .srt .vtt",
@@ -20,7 +22,6 @@ _TEXT_READERS = {
     "json:read_json": ".json",
     "json:read_json_lines": ".jsonl .ndjson",
     "json:read_notebook": ".ipynb",
-    "loaders:read_loaded": ".loaded",
 }
 _OTHER_READERS = {
     "pdf:read_pdf": ".pdf",
@@ -70,8 +71,12 @@ def check_file(name: str, size: int) -> None:
 
 
 def read(file: File) -> Reading:
-    check_file(file.name, len(file.data))
-    reading: Reading = resolve_name(READERS[PurePath(file.name).suffix.lower()])(file)
+    if file.data.startswith(LOADER_MARK):
+        reader = "rag_chat.reading.loaders:read_loaded"
+    else:
+        check_file(file.name, len(file.data))
+        reader = READERS[PurePath(file.name).suffix.lower()]
+    reading: Reading = resolve_name(reader)(file)
     if not reading.blocks:
         raise UnreadableFileError(" ".join(("No text was found in it.", *reading.notes)))
     return reading

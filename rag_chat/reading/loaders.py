@@ -2,37 +2,41 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from hashlib import sha256
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from rag_chat.core.blocks import Block, File, Reading
 from rag_chat.core.errors import UnreadableFileError
+from rag_chat.reading.formats import LOADER_MARK
 from rag_chat.reading.text import text_blocks
+from rag_chat.reading.web import without_login
 
 if TYPE_CHECKING:
-    from langchain_core.document_loaders import BaseLoader
-
-SUFFIX = ".loaded"  # a JSON list of texts with their pages
+    from langchain_core.documents import Document
 
 
-def loader_files(loader: "BaseLoader") -> Iterator[tuple[str, File]]:
+class Loader(Protocol):
+    def load(self) -> Iterable["Document"]: ...
+
+
+def loader_files(loader: Loader) -> Iterator[tuple[str, File]]:
     """One file for each source, with the source as its identity. Text with no source is known by its content."""
     sources: dict[str, list[Mapping[str, object]]] = defaultdict(list)
-    for document in loader.lazy_load():
+    for document in loader.load():
         if document.page_content.strip():
             metadata = document.metadata
             part = {"text": document.page_content, "page": _page(metadata), "title": str(metadata.get("title") or "")}
-            sources[str(metadata.get("source") or "")].append(part)
+            sources[without_login(str(metadata.get("source") or ""))].append(part)
     for source, parts in sources.items():
-        data = json.dumps(parts, ensure_ascii=False, indent=1).encode(errors="replace")
+        data = LOADER_MARK + json.dumps(parts, ensure_ascii=False, indent=1).encode(errors="replace")
         name = source.replace("\\", "/").rstrip("/").rpartition("/")[2] or type(loader).__name__
-        yield source or f"{name}:{sha256(data).hexdigest()}", File(name + SUFFIX, data)
+        yield source or f"{name}:{sha256(data).hexdigest()}", File(name, data)
 
 
 def read_loaded(file: File) -> Reading:
     try:
-        parts = json.loads(file.data)
+        parts = json.loads(file.data.removeprefix(LOADER_MARK))
         blocks = (
             Block(block.text, block.kind, block.level, part["page"])
             for part in parts

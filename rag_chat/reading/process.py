@@ -6,6 +6,7 @@ files do.
 
 import os
 import queue
+import signal
 import subprocess
 import sys
 import threading
@@ -28,6 +29,7 @@ from rag_chat.reading.formats import read
 SILENCE_LIMIT_S = 120.0
 MEMORY_LIMIT = 4_000_000_000
 POLL_S = 0.25
+COMMAND = [sys.executable, "-P", "-m", __name__]
 
 
 @dataclass(frozen=True)
@@ -68,14 +70,15 @@ class ReaderProcess:
         if process := self._process:
             self._process = None
             process.kill()
-            with suppress(BrokenPipeError), process:  # leaving the block closes the pipes and waits
+            with suppress(OSError), process:  # leaving the block closes the pipes and waits
                 pass
 
     def _exchange(self, request: Request, report: Callable[[float], None]) -> Reply:
         process = self._running()
         assert process.stdin
-        process.stdin.write(REQUEST.dump_json(request) + b"\n")
-        process.stdin.flush()
+        with suppress(OSError):  # it has died, which the end of its output reports below
+            process.stdin.write(REQUEST.dump_json(request) + b"\n")
+            process.stdin.flush()
         reply = Reply()
         heard = reported = time.monotonic()
         while not (reply.contents or reply.error):
@@ -91,9 +94,14 @@ class ReaderProcess:
 
     def _running(self) -> subprocess.Popen[bytes]:
         if self._process is None or self._process.poll() is not None:
-            command = [sys.executable, "-P", "-m", __name__]
-            pipe = subprocess.PIPE
-            self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
+            self.close()
+            self._process = subprocess.Popen(
+                [*COMMAND, str(os.getpid())],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,  # out of reach of Ctrl+C, which would look like a crash and fail the file
+            )
             self._lines = queue.SimpleQueue()
             threading.Thread(target=_forward, args=(self._process.stdout, self._lines), daemon=True).start()
         return self._process
@@ -118,7 +126,16 @@ def _forward(pipe: IO[bytes], lines: queue.SimpleQueue[bytes]) -> None:
     lines.put(b"")
 
 
-def _serve() -> None:
+def _exit_after(pid: int) -> None:
+    """A parser that hangs must not outlive a parent that was killed."""
+    with suppress(psutil.NoSuchProcess):
+        psutil.Process(pid).wait()
+    os._exit(1)
+
+
+def serve() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Windows has no sessions
+    threading.Thread(target=_exit_after, args=(int(sys.argv[-1]),), daemon=True).start()
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a parser prints must not mix with the replies
 
@@ -139,4 +156,4 @@ def _serve() -> None:
 
 
 if __name__ == "__main__":
-    _serve()
+    serve()

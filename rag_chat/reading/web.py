@@ -1,6 +1,7 @@
 """A web page or a file, by its URL."""
 
 import mimetypes
+import re
 import socket
 import ssl
 import threading
@@ -45,11 +46,13 @@ SUFFIXES = {
 URL_SIGNS = "%/?#:@!$&'()*+,;=[]"
 
 _NAT64 = ip_network("64:ff9b::/96")
+# A password may be pasted with a "/", "?" or "#" in it. A number after the colon is a port.
+_LOGIN = re.compile(r"(?<=://)(?:[^\s/?#:\[]*:(?!\d*(?:[/?#]|$))[^@]*)?[^/?#]*@")
 
 
 def fetch(url: str, allow_private: bool = False) -> File:
     deadline = time.monotonic() + MAX_SECONDS
-    url = url.strip()
+    url = without_login(url.strip())
     for _ in range(MAX_REDIRECTS + 1):
         try:
             result = _get(urlsplit(url), allow_private, deadline)
@@ -63,6 +66,11 @@ def fetch(url: str, allow_private: bool = False) -> File:
         except ValueError as error:
             raise InputError(f"{url} is not a valid web address. Copy it from the browser again.") from error
     raise UnreadableFileError(f"It redirects more than {MAX_REDIRECTS} times. Save it from a browser, and add that.")
+
+
+def without_login(text: str) -> str:
+    """With any user name and password taken out of its URLs."""
+    return _LOGIN.sub("", text)
 
 
 def is_public(address: str) -> bool:
@@ -107,7 +115,10 @@ def _connect(host: str, port: int, allow_private: bool, deadline: float) -> sock
     """The name is looked up once, so that it cannot point elsewhere between the check and the connection."""
     addresses = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
     if not allow_private and not all(is_public(str(entry[4][0])) for entry in addresses):
-        raise InputError(f"{host} is a private address, which is refused by default. Save the page, and add the file.")
+        raise InputError(
+            f"{host} is a private address, which is refused by default. "
+            "Save the page and add the file, or set RAG_CHAT_ALLOW_PRIVATE_URLS=1."
+        )
     failure: OSError = TimeoutError()
     for family, kind, protocol, _, address in addresses:
         if (left := deadline - time.monotonic()) <= 0:

@@ -6,8 +6,7 @@ from sqlalchemy import delete, insert, select
 
 from rag_chat.storage.database import Database
 from rag_chat.storage.documents import remove_documents
-from rag_chat.storage.originals import discard
-from rag_chat.storage.schema import collections, folders, jobs, preferences, spaces
+from rag_chat.storage.schema import collections, folders, preferences, spaces
 
 
 class CollectionStore:
@@ -33,8 +32,6 @@ class CollectionStore:
     def delete(self, collection_id: int) -> None:
         with self._database.write() as connection:
             remove_documents(connection, collection_id)
-            for digest in connection.scalars(select(jobs.c.content_hash).filter_by(collection_id=collection_id)).all():
-                discard(connection, digest)
             connection.execute(delete(collections).where(collections.c.id == collection_id))
 
     def folders(self, collection_id: int) -> list[str]:

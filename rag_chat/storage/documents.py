@@ -16,10 +16,11 @@ from rag_chat.core.blocks import Box
 from rag_chat.core.records import Chunk, Contents, Document, Passage, described
 from rag_chat.storage import keywords
 from rag_chat.storage.database import Database
-from rag_chat.storage.originals import discard
-from rag_chat.storage.schema import collections, documents, passages
+from rag_chat.storage.originals import PASSAGES, discard
+from rag_chat.storage.schema import collections, documents, jobs, passages
 
 BOX = Struct("<iiffff")
+MAX_IDS = 10_000  # in one statement. SQLite takes 32,766
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,8 +82,9 @@ class DocumentStore:
 
     def remove(self, document_ids: Sequence[str]) -> None:
         with self._database.write() as connection:
-            for document_id in document_ids:
-                remove_documents(connection, self._collection_id, documents.c.id == document_id)
+            for start in range(0, len(document_ids), MAX_IDS):
+                batch = document_ids[start : start + MAX_IDS]
+                remove_documents(connection, self._collection_id, documents.c.id.in_(batch))
 
     def _documents(self, *conditions: ColumnElement[bool]) -> list[Document]:
         with self._database.read() as connection:
@@ -106,7 +108,7 @@ def save_document(
     old: dict[str, list[int]] = defaultdict(list)
     if previous_id:
         this = documents.c.id == document_id
-        discard(connection, connection.scalar(select(documents.c.content_hash).where(this)))
+        discard(connection, PASSAGES)
         connection.execute(update(documents).where(this).values(version=documents.c.version + 1, **values))
         keywords.remove(connection, select(passages.c.id).where(own_passages))
         for passage_id, fingerprint in connection.execute(
@@ -120,7 +122,7 @@ def save_document(
 
     new, kept = [], []
     for position, chunk in enumerate(contents.chunks):
-        row = _row(chunk, contents.title) | {"position": position}
+        row = _row(chunk, contents.title, position)
         if same := old.get(row["fingerprint"]):
             kept.append(row | {"passage": same.pop()})
         else:
@@ -143,8 +145,10 @@ def remove_documents(connection: Connection, collection_id: int, *conditions: Co
     """Passages, vectors and the copies of passages in chats go with them, through their foreign keys."""
     conditions = (documents.c.collection_id == collection_id, *conditions)
     keywords.remove(connection, select(passages.c.id).join(documents).where(*conditions))
-    for digest in connection.scalars(delete(documents).where(*conditions).returning(documents.c.content_hash)).all():
-        discard(connection, digest)
+    names = jobs.c.document_id.in_(select(documents.c.id).where(*conditions))
+    connection.execute(delete(jobs).where(names, jobs.c.state.in_(["added", "updated", "unchanged"])))
+    connection.execute(delete(documents).where(*conditions))
+    discard(connection, PASSAGES)
     count_removal(connection, collection_id)
 
 
@@ -182,8 +186,9 @@ def count_removal(connection: Connection, collection_id: int) -> None:
     connection.execute(update(collections).where(this).values(removals=collections.c.removals + 1))
 
 
-def _row(chunk: Chunk, title: str) -> dict[str, Any]:
+def _row(chunk: Chunk, title: str, position: int) -> dict[str, Any]:
     return {
+        "position": position,
         "fingerprint": hashlib.blake2b(described(chunk, title).encode(), digest_size=12).hexdigest(),
         "page": chunk.page,
         "location": chunk.location,
@@ -194,5 +199,6 @@ def _row(chunk: Chunk, title: str) -> dict[str, Any]:
 
 
 def _document(row: Row[Any]) -> Document:
-    fields = {name: getattr(row, name) for name in Document.__slots__}
-    return Document(**fields | {"notes": tuple(row.notes), "added": datetime.fromtimestamp(row.added, UTC)})
+    fields: dict[str, Any] = {name: getattr(row, name) for name in Document.__slots__}
+    fields.update(notes=tuple(row.notes), added=datetime.fromtimestamp(row.added, UTC))
+    return Document(**fields)

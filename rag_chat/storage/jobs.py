@@ -2,16 +2,32 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import PurePath
+from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, func, insert, select, update
 
 from rag_chat.core.records import Contents, Job, JobState
 from rag_chat.storage.database import Database
 from rag_chat.storage.documents import Origin, save_document
-from rag_chat.storage.originals import Originals, discard
-from rag_chat.storage.schema import documents, jobs
+from rag_chat.storage.originals import PASSWORD, Originals, discard
+from rag_chat.storage.schema import documents, folders, jobs
 
 PENDING = jobs.c.state.in_(["queued", "reading"])
+_Row = Row[*tuple[Any, ...]]
+_GIVEN_UP = ("failed", "locked", "cancelled")
+
+# These run for every file, and building a statement takes several times as long as running it.
+_THIS = jobs.c.id == bindparam("job")
+_INSERT = insert(jobs).returning(jobs.c.id)
+_SELECT = select(jobs).where(_THIS)
+_UPDATE = update(jobs).where(_THIS)
+_OLDEST = select(jobs).where(jobs.c.state == bindparam("state")).order_by(jobs.c.id).limit(1)
+_SAME_PATH = select(jobs).where(jobs.c.collection_id == bindparam("collection"), jobs.c.path == bindparam("path"))
+_DOCUMENTS = select(documents.c.id, documents.c.content_hash).where(
+    documents.c.collection_id == bindparam("collection")
+)
+_BY_PATH = _DOCUMENTS.where(documents.c.path == bindparam("path"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,9 +45,7 @@ class JobStore:
     def queue(self, collection_id: int, origin: Origin, data: bytes, password: str | None, replaces: str | None) -> int:
         assert origin.content_hash
         with self._database.write() as connection:
-            if origin.path:  # this file supersedes what an earlier import left of it
-                _forget(connection, jobs.c.collection_id == collection_id, jobs.c.path == origin.path, ~PENDING)
-            self._originals.put(origin.content_hash, data)
+            self._originals.put(origin.content_hash, data, only_copy=not origin.stamp)
             return _insert(connection, collection_id, origin, state="queued", password=password, document_id=replaces)
 
     def refuse(self, collection_id: int, origin: Origin, error: str) -> int:
@@ -44,17 +58,17 @@ class JobStore:
             rows = connection.execute(statement.where(jobs.c.collection_id == collection_id))
             return [Job(*row) for row in rows]
 
-    def attempts(self, collection_id: int) -> set[tuple[str, str]]:
+    def attempts(self, collection_id: int, pending_only: bool) -> set[tuple[str, str]]:
         """The paths and stamps of files that are waiting, or were tried and did not go in."""
-        tried = jobs.c.state.not_in(["added", "updated", "unchanged"])
+        tried = PENDING if pending_only else PENDING | jobs.c.state.in_(_GIVEN_UP)
         with self._database.read() as connection:
             statement = select(jobs.c.path, jobs.c.stamp).where(jobs.c.collection_id == collection_id, tried)
             return {(path, stamp) for path, stamp in connection.execute(statement)}
 
     def cancel(self, collection_id: int, ids: Sequence[int]) -> None:
         with self._database.write() as connection:
-            for job_id in ids:
-                _end(connection, job_id, "cancelled", jobs.c.collection_id == collection_id)
+            for job in _among(connection, collection_id, ids, PENDING):
+                _end(connection, job, "cancelled")
 
     def unlock(self, collection_id: int, job_id: int, password: str) -> None:
         this = (jobs.c.collection_id == collection_id) & (jobs.c.id == job_id) & (jobs.c.state == "locked")
@@ -62,9 +76,16 @@ class JobStore:
             connection.execute(update(jobs).where(this), {"state": "queued", "password": password, "error": ""})
 
     def dismiss(self, collection_id: int, ids: Sequence[int]) -> None:
+        """A file of a followed folder that did not go in stays as cancelled, or the next sync would try it again."""
         with self._database.write() as connection:
-            for job_id in ids:
-                _forget(connection, jobs.c.collection_id == collection_id, jobs.c.id == job_id, ~PENDING)
+            followed = connection.scalars(select(folders.c.path).filter_by(collection_id=collection_id)).all()
+            finished = []
+            for job in _among(connection, collection_id, ids, ~PENDING):
+                if job.state in _GIVEN_UP and job.stamp and any(map(PurePath(job.path).is_relative_to, followed)):
+                    _end(connection, job, "cancelled")
+                else:
+                    finished.append(job)
+            _forget(connection, finished)
 
     def remaining(self, collection_id: int) -> tuple[int, float]:
         """How many files are still to be read, and how many bytes."""
@@ -81,14 +102,13 @@ class JobStore:
         """The oldest file that needs reading. One that is marked as being read was left by a process that died."""
         with self._database.write() as connection:
             for state in ("reading", "queued"):
-                oldest = select(jobs).where(jobs.c.state == state).order_by(jobs.c.id).limit(1)
-                while job := connection.execute(oldest).first():
-                    previous = _previous(connection, job.id)
-                    if previous and previous[1] == job.content_hash:
-                        connection.execute(update(documents).where(documents.c.id == previous[0]), {"stamp": job.stamp})
-                        _end(connection, job.id, "unchanged", document_id=previous[0])
+                while job := connection.execute(_OLDEST, {"state": state}).first():
+                    previous = _previous(connection, job)
+                    if previous and previous.content_hash == job.content_hash:
+                        connection.execute(update(documents).where(documents.c.id == previous.id), {"stamp": job.stamp})
+                        _end(connection, job, "unchanged", document_id=previous.id)
                         continue
-                    connection.execute(update(jobs).where(jobs.c.id == job.id), {"state": "reading"})
+                    connection.execute(_UPDATE, {"job": job.id, "state": "reading"})
                     return Task(job.id, Origin(*(getattr(job, name) for name in Origin.__slots__)), job.password)
         return None
 
@@ -101,51 +121,61 @@ class JobStore:
     def complete(self, task: Task, contents: Contents) -> None:
         """The document and the end of its job commit together, so it is whole or absent."""
         with self._database.write() as connection:
-            if collection_id := connection.scalar(
-                select(jobs.c.collection_id).where(jobs.c.id == task.job_id, PENDING)
-            ):
-                previous = _previous(connection, task.job_id)
-                document_id = save_document(
-                    connection, collection_id, previous[0] if previous else None, task.origin, contents
-                )
-                _end(connection, task.job_id, "updated" if previous else "added", document_id=document_id)
+            if job := _being_read(connection, task):
+                previous = _previous(connection, job)
+                previous_id = previous.id if previous else None
+                document_id = save_document(connection, job.collection_id, previous_id, task.origin, contents)
+                _end(connection, job, "updated" if previous else "added", document_id=document_id)
 
     def fail(self, task: Task, error: str, locked: bool) -> None:
         with self._database.write() as connection:
-            _end(connection, task.job_id, "locked" if locked else "failed", error=error)
+            if job := _being_read(connection, task):
+                _end(connection, job, "locked" if locked else "failed", error=error)
 
 
 def _insert(connection: Connection, collection_id: int, origin: Origin, **values: str | None) -> int:
+    """This attempt supersedes the file's earlier ones that came to nothing."""
+    earlier = connection.execute(_SAME_PATH, {"collection": collection_id, "path": origin.path})
+    _forget(connection, [job for job in earlier if job.state in _GIVEN_UP])
     row = {name: getattr(origin, name) for name in Origin.__slots__} | values | {"collection_id": collection_id}
-    return connection.execute(insert(jobs).returning(jobs.c.id), row).scalar_one()  # type: ignore[no-any-return]
+    return int(connection.execute(_INSERT, row).scalar_one())
 
 
-def _previous(connection: Connection, job_id: int) -> tuple[str, str] | None:
+def _among(connection: Connection, collection_id: int, ids: Sequence[int], state: ColumnElement[bool]) -> list[_Row]:
+    wanted = set(ids)  # more than one statement may hold
+    rows = connection.execute(select(jobs).where(jobs.c.collection_id == collection_id, state))
+    return [job for job in rows if job.id in wanted]
+
+
+def _being_read(connection: Connection, task: Task) -> _Row | None:
+    """None once it has been cancelled, or its collection deleted."""
+    job = connection.execute(_SELECT, {"job": task.job_id}).first()
+    return job if job and job.state == "reading" else None
+
+
+def _previous(connection: Connection, job: _Row) -> _Row | None:
     """The id and content of the document that this file is a version of."""
-    job = connection.execute(select(jobs).where(jobs.c.id == job_id)).one()
     if job.path:
-        same = documents.c.path == job.path
+        same = _BY_PATH
     elif job.document_id:
-        same = documents.c.id == job.document_id
+        same = _DOCUMENTS.where(documents.c.id == job.document_id)
     else:
-        same = (documents.c.name == job.name) & (documents.c.content_hash == job.content_hash)
-    statement = select(documents.c.id, documents.c.content_hash)
-    found = connection.execute(statement.where(documents.c.collection_id == job.collection_id, same)).first()
-    return (found.id, found.content_hash) if found else None
+        same = _DOCUMENTS.where(documents.c.name == job.name, documents.c.content_hash == job.content_hash)
+    return connection.execute(same, {"collection": job.collection_id, "path": job.path}).first()
 
 
-def _end(
-    connection: Connection, job_id: int, state: JobState, *conditions: ColumnElement[bool], **outcome: str
-) -> None:
-    this = (jobs.c.id == job_id, PENDING, *conditions)
-    if job := connection.execute(select(jobs.c.content_hash, jobs.c.password).where(*this)).first():
-        if state in ("failed", "cancelled") or job.password:
-            discard(connection, job.content_hash)
-        held = job.content_hash if state == "locked" else None  # until its password is given
-        values = {"state": state, "password": None, "content_hash": held, "progress": 1.0} | outcome
-        connection.execute(update(jobs).where(*this), values)
+def _end(connection: Connection, job: _Row, state: JobState, **outcome: str) -> None:
+    if state in ("failed", "cancelled"):
+        discard(connection, job.content_hash)
+    if job.password:
+        discard(connection, PASSWORD)
+    held = job.content_hash if state == "locked" else None  # until its password is given
+    values = {"job": job.id, "state": state, "password": None, "content_hash": held, "progress": 1.0}
+    connection.execute(_UPDATE, values | outcome)
 
 
-def _forget(connection: Connection, *conditions: ColumnElement[bool]) -> None:
-    for digest in connection.scalars(delete(jobs).where(*conditions).returning(jobs.c.content_hash)).all():
-        discard(connection, digest)
+def _forget(connection: Connection, finished: Sequence[_Row]) -> None:
+    for job in finished:
+        discard(connection, job.content_hash)
+    if finished:
+        connection.execute(delete(jobs).where(_THIS), [{"job": job.id} for job in finished])

@@ -6,11 +6,10 @@ from sqlalchemy import Connection, Integer, Select, column, delete, func, insert
 
 from rag_chat.core.records import Chunk
 from rag_chat.core.text import content_words, name_words, searchable
-from rag_chat.storage.database import Database
 from rag_chat.storage.schema import passages
 
 MAX_TERMS = 64
-MERGE_PAGES = 2000  # a step of purging, short enough not to keep other writers waiting
+MAX_STRUCTURE_BYTES = 1000  # about 500 levels
 
 index = table("keywords", column("rowid", Integer), column("label"), column("body"), column("keywords"), column("rank"))
 
@@ -51,13 +50,14 @@ def search(
     return dict(connection.execute(statement).all())
 
 
-def purge(database: Database) -> None:
-    """FTS5 keeps the words of deleted rows until the segments that hold them are merged."""
-    pages = -MERGE_PAGES  # a negative number starts a merge of all segments, and a positive one continues it
-    while True:
-        with database.write() as connection:
-            before = connection.scalar(text("SELECT total_changes()"))
-            connection.execute(insert(index), {"keywords": "merge", "rank": pages})
-            if connection.scalar(text("SELECT total_changes()")) - before < 2:  # FTS5's sign that nothing was left
-                return
-        pages = MERGE_PAGES
+def purge(connection: Connection) -> None:
+    """FTS5 keeps the words of deleted rows until the segments that hold them are merged into its top level.
+
+    Merging is far quicker than rebuilding, but it can end below the top level. In older SQLite each merge also adds
+    two levels, and at 2,000 the index cannot be read. Its structure record, whose format is documented, shows both.
+    """
+    connection.execute(insert(index), {"keywords": "optimize"})
+    structure = connection.scalar(text("SELECT block FROM keywords_data WHERE id = 10"))
+    top_is_empty = structure.endswith(b"\0\0")
+    if top_is_empty or len(structure) > MAX_STRUCTURE_BYTES:
+        connection.execute(insert(index), {"keywords": "rebuild"})

@@ -2,25 +2,33 @@
 
 import hashlib
 import os
+import re
 from pathlib import Path
 
-from sqlalchemy import Connection, delete, func, insert, select, union
+from filelock import FileLock
+from sqlalchemy import Connection, delete, insert, select, union
 
 from rag_chat.storage import keywords
 from rag_chat.storage.database import Database
 from rag_chat.storage.schema import discarded, documents, jobs
 
 FOLDER_NAME = "originals"
+DIGEST = re.compile("[0-9a-f]{64}")
+PASSAGES, PASSWORD = "passages", "password"
+MAX_COMPACTED_BYTES = 500_000_000  # takes a few seconds, during which nothing else can write
 
 
 def content_hash(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def discard(connection: Connection, digest: str | None) -> None:
-    """Note that this content may be needed no longer. `Originals.erase` does the rest."""
-    if digest:
-        connection.execute(insert(discarded), {"content_hash": digest})
+def discard(connection: Connection, what: str | None) -> None:
+    """Note the hash of an original that may be needed no longer, or any name for text that was deleted.
+
+    `Originals.erase` does the rest.
+    """
+    if what:
+        connection.execute(insert(discarded), {"content_hash": what})
 
 
 def in_use(connection: Connection) -> set[str]:
@@ -34,35 +42,60 @@ class Originals:
         self._database = database
         self.folder = database.path.with_name(FOLDER_NAME)
 
+    def erasing(self) -> FileLock:
+        """Hold this to keep any process from erasing."""
+        return FileLock(self._database.path.with_name("erasing.lock"))
+
     def path(self, digest: str) -> Path:
         return self.folder / digest
 
-    def put(self, digest: str, data: bytes) -> None:
-        if self.path(digest).exists() and self.path(digest).read_bytes() == data:
+    def holds(self, digest: str) -> bool:
+        """Whether it is there, and intact."""
+        try:
+            with self.path(digest).open("rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest() == digest
+        except OSError:
+            return False
+
+    def put(self, digest: str, data: bytes, only_copy: bool = False) -> None:
+        """Waiting for the disk takes most of the time of an import, so it is done for what cannot be copied again."""
+        if self.holds(digest):
             return
         self.folder.mkdir(exist_ok=True)
         partial = self.folder / "partial"
         try:
             with partial.open("wb") as file:
                 file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
+                if only_copy:
+                    file.flush()
+                    os.fsync(file.fileno())
             partial.replace(self.path(digest))
         finally:
             partial.unlink(missing_ok=True)
 
-    def erase(self) -> None:
-        """Take off the disk all that is left of removed documents: originals, keywords and old database pages."""
-        with self._database.read() as connection:
-            last = connection.scalar(select(func.max(discarded.c.id)))
-        if last is None:
+    def unused(self, connection: Connection) -> list[Path]:
+        """Those of removed documents, and what a crash left between a file and its record."""
+        used = in_use(connection)
+        return [path for path in self.folder.glob("*") if path.name not in used and not path.name.startswith(".")]
+
+    def erase(self, max_compacted_bytes: float = MAX_COMPACTED_BYTES) -> None:
+        """Take off the disk all that is left of what was discarded: originals, keywords and old database pages."""
+        if not self._discarded():
             return
-        with self._database.write() as connection:
-            used = in_use(connection)
-            for path in self.folder.glob("*"):  # also finds what a crash left between a file and its record
-                if path.name not in used:
+        with self._database.storage_errors(), self.erasing():
+            if not (noted := self._discarded()):  # another process has just done it
+                return
+            with self._database.write() as connection:
+                for path in self.unused(connection):
                     path.unlink()
-        keywords.purge(self._database)
-        self._database.empty_log()
-        with self._database.write() as connection:
-            connection.execute(delete(discarded).where(discarded.c.id <= last))
+                if PASSAGES in noted.values():
+                    keywords.purge(connection)
+            if not all(map(DIGEST.fullmatch, noted.values())):
+                self._database.compact(max_compacted_bytes)
+                self._database.empty_log()
+            with self._database.write() as connection:
+                connection.execute(delete(discarded).where(discarded.c.id <= max(noted)))
+
+    def _discarded(self) -> dict[int, str]:
+        with self._database.read() as connection:
+            return dict(connection.execute(select(discarded.c.id, discarded.c.content_hash)).all())

@@ -118,6 +118,7 @@ folders = Table(
 )
 
 # Written in the same transaction as a removal, so that erasing what is left on disk survives a crash.
+# `content_hash` is an original's, or else says what kind of text was deleted.
 discarded = Table(
     "discarded", metadata, Column("id", Integer, primary_key=True), Column("content_hash", Text, nullable=False)
 )

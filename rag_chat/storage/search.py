@@ -42,7 +42,8 @@ class SearchIndex:
             if document_ids is not None:
                 allowed = connection.scalars(select(passages.c.id).where(passages.c.document_id.in_(document_ids)))
                 selector = faiss.IDSelectorBatch(np.fromiter(allowed, np.int64))
-                parameters = faiss.SearchParameters(sel=selector)
+                parameters = faiss.SearchParameters()
+                parameters.sel = selector
             faiss.omp_set_num_threads(1)  # its idle threads would spin on the cores that the reranker needs next
             scores, ids = self._index.search(queries, limit, params=parameters)
         return [
@@ -58,7 +59,8 @@ class SearchIndex:
             self._index, self._loaded_to = None, 0
         elif self._index is not None and removals != self._removals:
             stored = np.fromiter(connection.scalars(select(vectors.c.passage_id).where(in_space)), np.int64)
-            self._index.remove_ids(np.setdiff1d(faiss.vector_to_array(self._index.id_map), stored))
+            gone = np.setdiff1d(faiss.vector_to_array(self._index.id_map), stored)
+            self._index.remove_ids(faiss.IDSelectorBatch(gone))
             if self._index.ntotal != (stored <= self._loaded_to).sum():  # a repair has filled a gap
                 self._index, self._loaded_to = None, 0
         self._space_id, self._removals = space_id, removals

@@ -1,4 +1,4 @@
-"""Alembic's entry point. The caller passes a connection in a transaction, so a migration and its record commit together."""
+"""Alembic's entry point. It runs in the caller's transaction, so a migration and its record commit together."""
 
 from alembic import context
 

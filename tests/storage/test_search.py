@@ -1,0 +1,120 @@
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from rag_chat.core.records import Chunk, Contents
+from rag_chat.storage import integrity
+from rag_chat.storage.collections import CollectionStore
+from rag_chat.storage.database import Database
+from rag_chat.storage.documents import DocumentStore, Origin
+from rag_chat.storage.jobs import JobStore
+from rag_chat.storage.originals import Originals, content_hash
+from rag_chat.storage.search import SearchIndex
+from rag_chat.storage.spaces import SpaceStore
+from tests.storage.support import WordCounts
+
+TEXTS = ["otter", "otter heron", "heron vole vole", "newt", "川獺 otter", "toad newt eel"]
+QUERY = "otter heron vole newt 川獺 toad eel a b c"
+
+
+def vector(text):
+    counts = WordCounts().embed_query(text).astype(np.float32)
+    return counts / np.linalg.norm(counts)
+
+
+class Store:
+    """A collection without the worker, so that a test chooses when each step happens."""
+
+    def __init__(self, database, owner="me"):
+        self.id = CollectionStore(database, owner).create("default", "counts")
+        self.originals, self.spaces = Originals(database), SpaceStore(database)
+        self.jobs, self.documents = JobStore(database, self.originals), DocumentStore(database, self.id)
+        self.index = SearchIndex(database, self.id)
+
+    def put(self, name, texts):
+        data = repr(texts).encode()
+        self.jobs.queue(self.id, Origin(name, name, "stamp", content_hash(data)), data, None, None)
+        if task := self.jobs.claim():
+            self.jobs.complete(task, Contents([Chunk(text) for text in texts]))
+        return self.documents.matching(name)[0].id
+
+    def embed(self, limit=1000):
+        [space] = self.spaces.all(self.id)
+        missing = self.spaces.missing(space, limit)
+        self.spaces.fill(space, {p.passage_id: vector(p.text) if p.known is None else p.known for p in missing})
+
+    def search(self, query=QUERY, scope=None, limit=100):
+        """Each index's results, as names, positions, texts and scores."""
+        [space] = self.spaces.all(self.id)
+        [cosines] = self.index.by_vectors(space.id, vector(query)[None], scope, limit)
+        return [self._named(scores) for scores in (self.index.by_keywords(query, scope, limit), cosines)]
+
+    def _named(self, scores):
+        found = self.documents.passages(scores)
+        return sorted((found[i].document, found[i].position, found[i].text, round(s, 4)) for i, s in scores.items())
+
+
+@pytest.fixture
+def database(home):
+    with closing(Database(home)) as database:
+        yield database
+
+
+def test_filters_apply_inside_the_search(database):
+    mine, theirs = Store(database), Store(database, "someone else")
+    private = theirs.put("theirs", ["otter"] * 50)
+    mine.put("strong", ["otter"] * 300)
+    weak = mine.put("weak", ["an otter among many herons, voles and newts"])
+    mine.embed()
+    theirs.embed()
+    for scope, expected in [(None, ["strong"] * 5), ([weak], ["weak"]), ([private], []), ([], [])]:
+        assert [[name for name, *_ in found] for found in mine.search("otter", scope, 5)] == [expected] * 2
+
+
+@pytest.mark.parametrize("query", ['"otter', "otter AND NOT (", "body: otter*", "NEAR(otter", "^otter\0 -"])
+def test_nothing_in_a_question_is_search_syntax(database, query):
+    (store := Store(database)).put("a", ["Otters swim.", "Herons fly."])
+    assert [text for _, _, text, _ in store.search(query)[0]] == ["Otters swim."]
+
+
+names = st.sampled_from("abc")
+steps = st.one_of(
+    st.tuples(st.just("put"), names, st.lists(st.sampled_from(TEXTS), min_size=1, max_size=4)),
+    st.tuples(st.sampled_from(["remove", "rename"]), names, names),
+    st.tuples(st.just("embed"), st.none(), st.integers(1, 4)),
+)
+
+
+@settings(derandomize=True, deadline=None, max_examples=40, database=None)
+@given(st.lists(steps, min_size=6, max_size=20))
+def test_any_sequence_of_changes_leaves_the_indexes_equal_to_a_rebuild(steps):
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        closing(Database(Path(scratch, "changed"))) as database,
+        closing(Database(Path(scratch, "rebuilt"))) as fresh,
+    ):
+        store, rebuilt, expected = Store(database), Store(fresh), {}
+        for step, name, value in steps:
+            if step == "put":
+                store.put(name, value)
+                expected[name] = value
+            elif step == "embed":
+                store.embed(value)
+            elif step == "remove" and expected.pop(name, None):
+                store.documents.remove([store.documents.matching(name)[0].id])
+            elif step == "rename" and name in expected and value not in expected:
+                store.documents.move(store.documents.matching(name)[0].id, Origin(value, value))
+                expected[value] = expected.pop(name)
+            store.search()  # so that the index in memory has to follow each step
+        for name, texts in expected.items():
+            rebuilt.put(name, texts)
+        store.embed()
+        rebuilt.embed()
+        assert store.search() == rebuilt.search()
+        assert len(store.search()[1]) == sum(map(len, expected.values()))
+        assert integrity.check(database, store.originals, repair=False) == []
