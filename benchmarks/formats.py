@@ -1,24 +1,30 @@
-"""Time and peak memory of reading each format, at a usual size and at ten times that.
+"""Time and peak memory of `rag-chat add` and `rag-chat remove` for each format, at a usual size and ten times that.
 
-    python benchmarks/formats.py [FORMAT ...]
+    python benchmarks/formats.py [--usual] [FORMAT ...]
 
-Each file is read in a fresh process, so the figures include loading the reader's libraries.
+Each file goes into an empty library. Times are those of the whole command, from starting Python until every passage
+has its vector, so the first row, a file of one line, shows what every row pays. Memory is the sum over the command
+and its reader process, sampled 50 times a second.
 """
 
+import argparse
 import csv
 import json
+import os
 import random
-import subprocess
 import sys
 import textwrap
 import time
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from email.message import EmailMessage
 from io import BytesIO, StringIO
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
 from typing import NamedTuple
 from zipfile import ZIP_DEFLATED, ZipFile
+
+import psutil
 
 WORDS = (
     *("the", "a", "of", "for", "each", "every", "tenant", "invoice", "valve", "harbour", "report", "budget", "garden"),
@@ -26,11 +32,13 @@ WORDS = (
 )
 COLUMNS = ("Order", "Day", "Item", "Region", "Units", "Price", "Status", "Remark")
 PARAGRAPHS_A_PAGE = 6
+RAG_CHAT = (sys.executable, "-m", "rag_chat")
+SAMPLE_S = 0.02
 
 
-def pages(count: int) -> Iterator[tuple[str, list[str]]]:
-    """A heading and about 350 words for each page, the same on every run."""
-    choose = random.Random(0).choices
+def pages(count: int, seed: int = 0) -> Iterator[tuple[str, list[str]]]:
+    """A heading and about 350 words for each page. Members of one file differ in seed, as copies are embedded once."""
+    choose = random.Random(seed).choices
     for number in range(1, count + 1):
         sentences = (
             [" ".join(choose(WORDS, k=12)).capitalize() + "." for _ in range(5)] for _ in range(PARAGRAPHS_A_PAGE)
@@ -62,20 +70,20 @@ def zipped(members: Mapping[str, str | bytes]) -> bytes:
     return buffer.getvalue()
 
 
-def _marked_up(count: int, heading: str, paragraph: str) -> str:
-    return "".join(heading % title + "".join(paragraph % text for text in texts) for title, texts in pages(count))
+def _marked_up(count: int, heading: str, paragraph: str, seed: int = 0) -> str:
+    return "".join(heading % title + "".join(paragraph % text for text in texts) for title, texts in pages(count, seed))
 
 
 def build_text(count: int) -> bytes:
     return _marked_up(count, "%s\n\n", "%s\n\n").encode()
 
 
-def build_markdown(count: int) -> bytes:
-    return _marked_up(count, "## %s\n\n", "**Note.** %s\n\n").encode()
+def build_markdown(count: int, seed: int = 0) -> bytes:
+    return _marked_up(count, "## %s\n\n", "**Note.** %s\n\n", seed).encode()
 
 
-def build_html(count: int) -> bytes:
-    return f"<html><body>{_marked_up(count, '<h2>%s</h2>', '<p>%s</p>')}</body></html>".encode()
+def build_html(count: int, seed: int = 0) -> bytes:
+    return f"<html><body>{_marked_up(count, '<h2>%s</h2>', '<p>%s</p>', seed)}</body></html>".encode()
 
 
 def build_rtf(count: int) -> bytes:
@@ -96,7 +104,7 @@ def build_epub(count: int) -> bytes:
         "META-INF/container.xml": '<container><rootfile full-path="book.opf"/></container>',
         "book.opf": f"<package><manifest>{items}</manifest><spine>{spine}</spine></package>",
     }
-    return zipped({**index, **{f"{n}.html": build_html(10) for n in chapters}})
+    return zipped({**index, **{f"{n}.html": build_html(10, n) for n in chapters}})
 
 
 def build_pdf(count: int) -> bytes:
@@ -172,12 +180,12 @@ def build_eml(count: int) -> bytes:
     message["Subject"] = "Reports"
     message.set_content("The reports are attached.")
     for number in range(count):
-        message.add_attachment(build_html(10), "text", "html", filename=f"report-{number}.html")
+        message.add_attachment(build_html(10, number), "text", "html", filename=f"report-{number}.html")
     return message.as_bytes()
 
 
 def build_zip(count: int) -> bytes:
-    return zipped({f"notes/{number}.md": build_markdown(1) for number in range(count)})
+    return zipped({f"notes/{number}.md": build_markdown(1, number) for number in range(count)})
 
 
 class Case(NamedTuple):
@@ -206,43 +214,51 @@ CASES = {
 }
 
 
-def peak_bytes() -> int:
-    if sys.platform == "win32":
-        import psutil
-
-        return int(psutil.Process().memory_info().peak_wset)
-    if sys.platform == "linux":  # where getrusage includes the parent's peak
-        return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024
-    import resource
-
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-
-
-def read_one(path: Path) -> None:
-    from rag_chat.core.blocks import File
-    from rag_chat.reading import formats
-
-    start = time.perf_counter()
-    formats.read(File(path.name, path.read_bytes()))
-    print(f"{time.perf_counter() - start:.2f} | {peak_bytes() / 1e6:.0f}")
+def measure(home: Path, *arguments: str | Path) -> tuple[float, float]:
+    """The seconds and the peak megabytes of one command."""
+    start, peak = time.perf_counter(), 0
+    with TemporaryFile() as messages:
+        command = [*RAG_CHAT, *arguments]
+        process = psutil.Popen(command, env=os.environ | {"RAG_CHAT_HOME": str(home)}, stderr=messages)
+        while process.poll() is None:
+            with suppress(psutil.NoSuchProcess):
+                peak = max(peak, sum(part.memory_info().rss for part in [process, *process.children(recursive=True)]))
+            time.sleep(SAMPLE_S)
+        if process.returncode:
+            messages.seek(0)
+            sys.exit(messages.read().decode())
+    return time.perf_counter() - start, peak / 1e6
 
 
-def main(names: list[str]) -> None:
-    if unknown := set(names) - set(CASES):
-        sys.exit(f"Unknown: {', '.join(sorted(unknown))}. The formats are {', '.join(CASES)}.")
-    print("| format | size | file, MB | seconds | peak memory, MB |\n|---|---|--:|--:|--:|")
+def add_and_remove(suffix: str, data: bytes) -> str:
+    from rag_chat.library import Library
+
     with TemporaryDirectory() as folder:
-        for name in names or CASES:
-            case = CASES[name]
-            for count in (case.usual, case.usual * 10):
-                path = Path(folder, f"file{case.suffix}")
-                size = path.write_bytes(case.build(count))
-                figures = subprocess.check_output([sys.executable, __file__, "--read", path], text=True).strip()
-                print(f"| {name} | {count:,} {case.unit} | {size / 1e6:.2f} | {figures} |", flush=True)
+        home, path = Path(folder, "home"), Path(folder, f"file{suffix}")
+        path.write_bytes(data)
+        added = measure(home, "add", path)
+        with Library(home) as library:
+            passages = library.collection().document(path.name).passages
+        removed = measure(home, "remove", path.name)
+    return "{:.2f} | {:,} | {:.1f} | {:.0f} | {:.1f} | {:.0f}".format(len(data) / 1e6, passages, *added, *removed)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("formats", nargs="*", metavar="FORMAT", help=", ".join(CASES))
+    parser.add_argument("--usual", action="store_true", help="leave out the large files")
+    options = parser.parse_args()
+    if unknown := set(options.formats) - set(CASES):
+        parser.error(f"unknown: {', '.join(sorted(unknown))}. The formats are {', '.join(CASES)}.")
+    add_and_remove(".txt", b"One line.")  # so that no row pays for downloading the embedder
+    print("| format | size | file, MB | passages | add, s | add, MB | remove, s | remove, MB |")
+    print("|---|---|--:|--:|--:|--:|--:|--:|")
+    print(f"| Text | 1 line | {add_and_remove('.txt', b'One line.')} |", flush=True)
+    for name in options.formats or CASES:
+        case = CASES[name]
+        for count in [case.usual] if options.usual else [case.usual, case.usual * 10]:
+            print(f"| {name} | {count:,} {case.unit} | {add_and_remove(case.suffix, case.build(count))} |", flush=True)
 
 
 if __name__ == "__main__":
-    if sys.argv[1:2] == ["--read"]:
-        read_one(Path(sys.argv[2]))
-    else:
-        main(sys.argv[1:])
+    main()

@@ -68,9 +68,9 @@ def _unpack(source: Path, folder: Path) -> Database:
                 raise zipfile.BadZipFile
             archive.extract(FILE_NAME, folder)
             snapshot = on_failure.enter_context(closing(Database(folder)))  # opening it migrates an older one
+            if is_damaged(snapshot):
+                raise zipfile.BadZipFile
             with snapshot.read() as connection:
-                if is_damaged(connection):
-                    raise zipfile.BadZipFile
                 digests = in_use(connection)
             for digest in digests:
                 if content_hash(Path(archive.extract(f"{FOLDER_NAME}/{digest}", folder)).read_bytes()) != digest:

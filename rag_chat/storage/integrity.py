@@ -11,7 +11,7 @@ from sqlalchemy.exc import DatabaseError
 
 from rag_chat.core.text import plural
 from rag_chat.storage import keywords
-from rag_chat.storage.database import Database
+from rag_chat.storage.database import DamagedLibraryError, Database
 from rag_chat.storage.documents import count_removal, index_keywords, load_passages
 from rag_chat.storage.originals import PASSAGES, Originals, content_hash, discard
 from rag_chat.storage.schema import documents, passages, spaces, vectors
@@ -24,9 +24,8 @@ class Problem:
 
 
 def check(database: Database, originals: Originals, repair: bool) -> list[Problem]:
-    with database.read() as connection:
-        if is_damaged(connection):
-            return [Problem("The database file is damaged. Move its folder away, and restore a backup.", False)]
+    if is_damaged(database):
+        return [Problem("The database file is damaged. Move its folder away, and restore a backup.", False)]
     originals.erase()  # a removal that was cut short is not a fault
     with database.storage_errors(), originals.erasing():
         with database.write() as connection:
@@ -41,11 +40,12 @@ def check(database: Database, originals: Originals, repair: bool) -> list[Proble
     return problems
 
 
-def is_damaged(connection: Connection) -> bool:
+def is_damaged(database: Database) -> bool:
     """Apart from the keyword index, which can be rebuilt, and which newer SQLite checks here too."""
     try:
-        faults = connection.scalars(text("PRAGMA quick_check")).all()
-    except DatabaseError:
+        with database.read() as connection:
+            faults = connection.scalars(text("PRAGMA quick_check")).all()
+    except DamagedLibraryError:
         return True
     return any(fault != "ok" and "fts5" not in fault.lower() for fault in faults)
 

@@ -15,8 +15,8 @@ FILES = {"a.txt": "Otters.", "b.txt": "Herons.", "c.txt": "Voles.", "inner/d.txt
 @pytest.fixture
 def synced(collection, folder):
     collection.finish(collection.sync(write(folder, FILES | {"film.mp4": "x"})).job_ids)
-    assert len(found := contents(collection)) == len(FILES)
-    return found
+    assert len(collection.documents()) == len(FILES)
+    return contents(collection)
 
 
 def test_added_changed_renamed_and_deleted(library, collection, folder, synced, embeddings):

@@ -1,6 +1,9 @@
+from contextlib import closing
+
 import pytest
 
 from rag_chat.library import Library
+from rag_chat.storage.database import Database
 from tests.storage.support import WordCounts
 
 
@@ -14,6 +17,12 @@ def library(home, embeddings):
     with Library(home, embeddings=embeddings) as library:
         yield library
         embeddings.gate.set()
+
+
+@pytest.fixture
+def database(home):
+    with closing(Database(home)) as database:
+        yield database
 
 
 @pytest.fixture

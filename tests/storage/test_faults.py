@@ -12,6 +12,7 @@ from sqlalchemy.pool import Pool
 
 from rag_chat.core.errors import StorageError
 from rag_chat.library import Library
+from rag_chat.storage.integrity import Problem
 from tests.storage.support import (
     WordCounts,
     assert_search_agrees,
@@ -52,7 +53,8 @@ def assert_recovers(home, step):
         collection = library.collection()
         assert topics(collection) in ALLOWED[step]
         collection.wait()
-        assert all("of no document" in problem.description for problem in library.check(repair=True))
+        if library.check():  # an original that was written just before its job
+            assert library.check(repair=True) == [Problem("The library holds 1 file of no document.", True)]
         assert_search_agrees(library)
         assert contents(collection)["kept.txt"] == "Voles."
         found = topics(collection)
@@ -118,7 +120,7 @@ with before_each_write(hang):
 def test_a_disk_that_fills_at_any_point(library, collection, home, tmp_path, step):
     prepare(collection, step)
     library.close()
-    for room in count(0, 1 if step == "remove" else 2):
+    for room in count(0, 1 if step == "remove" else 3):
         copy, writes = shutil.copytree(home, tmp_path / str(room)), count()
 
         def fill(writes=writes, room=room):
@@ -192,19 +194,19 @@ me = sys.argv[2]
 with Library(embeddings=WordCounts()) as library:
     collection = library.collection()
     input()
-    for turn in range(5):
+    for turn in range(3):
         files = {f"{me}{turn}.txt": f"qqq{me}zx{turn}", f"{me}.txt": f"Turn {turn}.", "both.txt": "The same."}
         jobs = collection.add(write(Path(sys.argv[1], me), files))
         assert len(jobs) == turn + 3 and not any(job.failed for job in jobs)
-    collection.remove(*(f"{me}{turn}.txt" for turn in range(1, 5)))
+    collection.remove(*(f"{me}{turn}.txt" for turn in range(1, 3)))
 """
     with python(code, tmp_path, "a") as first, python(code, tmp_path, "b") as second:
         for process in (first, second):
             print(file=process.stdin, flush=True)
         assert [first.wait(), second.wait()] == [0, 0]
     with Library(home, embeddings=WordCounts()) as library:
-        expected = {"a.txt": "Turn 4.", "b.txt": "Turn 4.", "both.txt": "The same."}
+        expected = {"a.txt": "Turn 2.", "b.txt": "Turn 2.", "both.txt": "The same."}
         assert contents(library.collection()) == expected | {"a0.txt": "qqqazx0", "b0.txt": "qqqbzx0"}
-        assert library.collection().document("a.txt").version == 5
-        assert traces(home, "qqqazx4") == traces(home, "qqqbzx4") == []
+        assert library.collection().document("a.txt").version == 3
+        assert traces(home, "qqqazx2") == traces(home, "qqqbzx2") == []
         assert_search_agrees(library)

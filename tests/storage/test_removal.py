@@ -9,7 +9,6 @@ from rag_chat.core.errors import NotFoundError, StorageError
 from rag_chat.core.records import Chunk, Contents
 from rag_chat.storage import keywords
 from rag_chat.storage.collections import CollectionStore
-from rag_chat.storage.database import Database
 from rag_chat.storage.documents import DocumentStore, Origin, save_document
 from rag_chat.storage.originals import Originals
 from tests.storage.support import assert_search_agrees, contents, python, save_chat, sections, traces, write
@@ -23,12 +22,6 @@ collection = Library(embeddings=WordCounts()).collection()
 for line in sys.stdin:
     print(*sorted(source.passage.document for source in collection.search(line)), flush=True)
 """
-
-
-@pytest.fixture
-def database(home):
-    with closing(Database(home)) as database:
-        yield database
 
 
 def test_nothing_is_left_even_while_another_process_has_the_library_open(library, collection, folder, home):

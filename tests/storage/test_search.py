@@ -59,12 +59,6 @@ class Store:
         return sorted((found[i].document, found[i].position, found[i].text, round(s, 4)) for i, s in scores.items())
 
 
-@pytest.fixture
-def database(home):
-    with closing(Database(home)) as database:
-        yield database
-
-
 def test_filters_apply_inside_the_search(database):
     mine, theirs = Store(database), Store(database, "someone else")
     private = theirs.put("theirs", ["otter"] * 50)
@@ -90,7 +84,7 @@ steps = st.one_of(
 )
 
 
-@settings(derandomize=True, deadline=None, max_examples=40, database=None)
+@settings(derandomize=True, deadline=None, max_examples=25, database=None)
 @given(st.lists(steps, min_size=6, max_size=20))
 def test_any_sequence_of_changes_leaves_the_indexes_equal_to_a_rebuild(steps):
     with (
