@@ -11,7 +11,7 @@ from rag_chat.conversation.export import to_markdown
 from rag_chat.conversation.turn import checked_question
 from rag_chat.core.errors import InputError, NotFoundError, RagChatError, StoppedError
 from rag_chat.core.events import StageEvent, apply
-from rag_chat.core.records import Answer, Chat, Message, Turn
+from rag_chat.core.records import Answer, Chat, Job, Message, Turn
 from rag_chat.core.text import shorten
 from rag_chat.storage.chats import ChatStore
 from rag_chat.storage.originals import Originals
@@ -26,7 +26,8 @@ HISTORY_TURNS = 8  # more than the rewrite or the search looks back
 class _Running:
     chat_id: str
     thread: threading.Thread
-    stopped: threading.Event
+    stopped: threading.Event  # also set when it ends
+    attached: Sequence[int]
 
 
 class Chats:
@@ -88,9 +89,11 @@ class Chats:
         chat = self.get(chat_id)
         turn = Turn(replacing or 0, checked_question(question), Answer(), "running", "Getting ready")
         with self._lock:
-            earlier = [running.thread for running in self._running.values() if running.chat_id == chat_id]
+            earlier = [running.stopped for running in self._in(chat_id)]
             if replacing is None:
                 turn = replace(turn, id=self._store.add_turn(chat_id, turn))
+            elif self._store.turn(chat_id, replacing) is None:
+                raise NotFoundError("That question is not in this chat.")
             else:
                 if previous := self._running.get(replacing):
                     previous.stopped.set()
@@ -98,9 +101,13 @@ class Chats:
             stopped = threading.Event()
             arguments = (chat, turn, query, attached, earlier, stopped)
             thread = threading.Thread(target=self._answer, args=arguments, daemon=True)
-            self._running[turn.id] = _Running(chat_id, thread, stopped)
+            self._running[turn.id] = _Running(chat_id, thread, stopped, attached)
             thread.start()
         return turn.id
+
+    def awaited(self) -> set[int]:
+        """The jobs that questions are waiting for. Dismissing one would hide its document from its question."""
+        return {job_id for running in self._in(None) for job_id in running.attached}
 
     def stop(self, chat_id: str | None = None) -> None:
         for running in self._in(chat_id):
@@ -130,7 +137,7 @@ class Chats:
         turn: Turn,
         query: str | None,
         attached: Sequence[int],
-        earlier: list[threading.Thread],
+        earlier: list[threading.Event],
         stopped: threading.Event,
     ) -> None:
         def check_stop() -> None:
@@ -144,14 +151,12 @@ class Chats:
             return changed
 
         try:
-            for thread in earlier:  # their answers are this question's history
-                thread.join()
+            for ended in earlier:  # their answers are this question's history
+                ended.wait()  # not their threads: one that was stopped may still be waiting for a silent server
             collection = self._collection(chat.collection)
             if attached:
                 turn = save(replace(turn, note="Reading your files"))
-                document_ids = _await_reading(collection, attached, stopped)
-                if chat.scope or not self._store.turns(chat.id, 1, before=turn.id):
-                    self.limit_to(chat.id, list(dict.fromkeys([*chat.scope, *document_ids])))
+                self._attach(collection, chat.id, turn.id, _await_reading(collection, attached, stopped))
             history = _history(self._store.turns(chat.id, HISTORY_TURNS, before=turn.id))
             scope = _scope(collection, self.get(chat.id))
             events = collection.stream(turn.question, history, documents=scope, query=query, check_stop=check_stop)
@@ -173,16 +178,24 @@ class Chats:
                 del self._running[turn.id]
                 with suppress(RagChatError):  # it then shows as stopped
                     self._store.save_turn(chat.id, turn)
+            stopped.set()
+
+    def _attach(self, collection: Collection, chat_id: str, turn_id: int, jobs: Sequence[Job]) -> None:
+        scope, read = self.get(chat_id).scope, [job for job in jobs if job.document_id and not job.failed]
+        if scope or not self._store.turns(chat_id, 1, before=turn_id):
+            self.limit_to(chat_id, list(dict.fromkeys([*scope, *filter(None, (job.document_id for job in read))])))
+        collection.dismiss([job.id for job in read])
+        if unread := [job.name for job in jobs if job not in read]:
+            raise InputError(
+                f"This was not asked, because {', '.join(unread)} could not be added. Retry asks without it."
+            )
 
 
-def _await_reading(collection: Collection, job_ids: Sequence[int], stopped: threading.Event) -> list[str]:
+def _await_reading(collection: Collection, job_ids: Sequence[int], stopped: threading.Event) -> list[Job]:
     while not stopped.wait(0.1):
         jobs = [job for job in collection.jobs() if job.id in job_ids]
         if not any(job.pending for job in jobs):
-            if failed := [f"{job.name}: {job.error}" for job in jobs if job.failed]:
-                raise InputError(" ".join(failed))
-            collection.dismiss(job_ids)
-            return [job.document_id for job in jobs if job.document_id]
+            return jobs
         if error := collection.backlog().error:
             raise error
     raise StoppedError

@@ -127,5 +127,6 @@ def _save_sources(connection: Connection, turn: Turn) -> None:
 
 def _with_sources(answer: Answer, kept: dict[int, Source]) -> Answer:
     """Sources keep their numbers when a document has been removed, so that every marker still resolves."""
-    count = max([0, *kept, *(number for sentence in answer.sentences for number in sentence.numbers)])
-    return replace(answer, sources=tuple(kept.get(number, REMOVED) for number in range(1, count + 1)))
+    cited = {n: replace(REMOVED, spans=((0, 0),)) for sentence in answer.sentences for n in sentence.numbers}
+    known = cited | kept
+    return replace(answer, sources=tuple(known.get(n, REMOVED) for n in range(1, max(known, default=0) + 1)))

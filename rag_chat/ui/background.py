@@ -6,12 +6,15 @@ import time
 from collections.abc import Callable
 from functools import partial
 
+from rag_chat.collection import Collection
 from rag_chat.core.errors import RagChatError
 from rag_chat.library import Library
+from rag_chat.models.choice import ModelChoice
+from rag_chat.ui.markup import explain
 
 logger = logging.getLogger(__name__)
 
-SYNC_S = 10
+SYNC_S = 5
 
 
 class Task:
@@ -34,17 +37,38 @@ class Background:
     def __init__(self, library: Library) -> None:
         self.library = library
         self.folder_errors: dict[str, str | None] = {}
+        self.folder_changes = 0  # a page that shows the documents redraws when this rises
+        self.choices = 0  # how often a model has been chosen
         self.choosing: Task | None = None
         self.prepare()
         threading.Thread(target=self._follow_folders, daemon=True).start()
 
     def prepare(self) -> None:
         self.library.resume()
-        self.preparing = Task(self._load_models)
+        self.preparing = Task(lambda: self.library.collection().load_models())
 
-    def _load_models(self) -> None:
-        self.library.collection().load_models()
-        if self.library.models.is_built_in and not self.library.speeds():
+    def recover(self) -> None:
+        if self.preparing.error:
+            self.prepare()
+
+    def choose(self, choice: ModelChoice) -> Task:
+        self.choosing = Task(partial(self._choose, choice))
+        return self.choosing
+
+    def measure(self) -> Task:
+        self.choosing = Task(self._measure)
+        return self.choosing
+
+    def _choose(self, choice: ModelChoice) -> None:
+        self.library.choose_model(choice)
+        self.choices += 1
+        self._measure()
+        self.prepare()
+
+    def _measure(self) -> None:
+        """Other work on the same cores would make the model look several times slower than it is."""
+        self.library.chats.wait()
+        with self.library.models.priority.question():
             self.library.measure_speed()
 
     def _follow_folders(self) -> None:
@@ -55,15 +79,22 @@ class Background:
     def _sync_folders(self) -> None:
         for collection in map(self.library.collection, self.library.collections()):
             for folder in collection.folders():
-                self.folder_errors[folder] = _attempt(partial(collection.sync, folder))
+                error = _attempt(partial(self._sync, collection, folder))
+                if error != self.folder_errors.get(folder):
+                    self.folder_errors[folder] = error
+                    self.folder_changes += 1
+
+    def _sync(self, collection: Collection, folder: str) -> None:
+        changes = collection.sync(folder)
+        if changes.job_ids or changes.renamed or changes.removed:
+            self.folder_changes += 1
 
 
 def _attempt(work: Callable[[], object]) -> str | None:
     try:
         work()
-    except RagChatError as error:
-        return str(error)
     except Exception as error:
-        logger.exception("Background work failed")
-        return f"Something went wrong ({type(error).__name__}). Try again."
+        if not isinstance(error, RagChatError):
+            logger.exception("Background work failed")
+        return explain(error)
     return None

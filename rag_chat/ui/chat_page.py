@@ -1,6 +1,7 @@
 """The chat. Answers are written by the library in the background, and this page only shows what has been saved."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 
@@ -8,11 +9,12 @@ import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from rag_chat.collection import Collection
-from rag_chat.conversation.turn import MAX_QUESTION_CHARS, checked_question
-from rag_chat.core.records import Chat
+from rag_chat.conversation.turn import checked_question
+from rag_chat.core.errors import RagChatError
+from rag_chat.core.records import Chat, Job
 from rag_chat.core.text import plural
 from rag_chat.ui import downloads, session, turn_view, uploads, welcome
-from rag_chat.ui.markup import label, write
+from rag_chat.ui.markup import alert, label, write
 
 TURNS_SHOWN = 10  # so that a long chat redraws as quickly as a short one
 
@@ -27,12 +29,8 @@ def show() -> None:
     with st.bottom:
         _controls(collection, chat, running)
     # Outside st.bottom it lands in the same place, and also keeps the page scrolled to the latest answer.
-    entry = st.chat_input(
-        "Ask about your documents", key="question", accept_file="multiple", max_chars=MAX_QUESTION_CHARS
-    )
-    if entry:
-        with session.errors_shown():
-            _send(collection, chat, entry.text, entry.files)
+    if entry := st.chat_input("Ask about your documents", key="question", accept_file="multiple"):
+        _send(collection, chat, entry.text, entry.files)
 
     if chat is None:
         if suggestion := welcome.show(collection):
@@ -47,11 +45,11 @@ def show() -> None:
             _live(collection, chat, turn.id)
         else:
             turn_view.show(collection, chat, turn)
-    downloads.show()
-    uploads.progress(collection, announce=not running)
+    downloads.show(said=turns[-1].note if turns else "")
+    uploads.progress(collection)
 
 
-@st.fragment(run_every=0.2)
+@st.fragment(run_every=0.3)
 def _live(collection: Collection, chat: Chat, turn_id: int) -> None:
     turn = session.library().chats.turn(chat.id, turn_id)
     if turn is None or turn.state != "running":
@@ -60,19 +58,36 @@ def _live(collection: Collection, chat: Chat, turn_id: int) -> None:
 
 
 def _send(collection: Collection, chat: Chat | None, text: str, files: Sequence[UploadedFile]) -> None:
-    chats = session.library().chats
-    job_ids = [collection.upload(file.name, file.getvalue()) for file in files]
-    if text.strip() or not files:
-        question = checked_question(text)
-        if chat is None:
-            chat = chats.start(collection, question, st.session_state.get("scope", ()))
-            session.open_chat(chat)
-        chats.ask(chat.id, question, attached=job_ids)
+    """Files that come without a question are kept for the next one."""
+    try:
+        job_ids = [job.id for job in _attached(collection)]
+        job_ids += [collection.upload(file.name, file.getvalue()) for file in files]
+        st.session_state["attached"] = job_ids
+        if text.strip() or not files:
+            question = checked_question(text)
+            if chat is None:
+                chat = session.library().chats.start(collection, question, st.session_state.get("scope", ()))
+                session.open_chat(chat)
+            session.ask(chat.id, question, attached=job_ids)
+            st.session_state.pop("attached", None)
+    except RagChatError as error:
+        st.session_state["unsent"] = text, str(error)
     st.rerun()
+
+
+def _attached(collection: Collection) -> list[Job]:
+    job_ids = st.session_state.get("attached")
+    jobs = collection.jobs() if job_ids else []
+    return [job for job in jobs if job.id in (job_ids or ()) and (job.pending or job.document_id) and not job.failed]
 
 
 def _controls(collection: Collection, chat: Chat | None, running: bool) -> None:
     scope = chat.scope if chat else st.session_state.get("scope", ())
+    if unsent := st.session_state.pop("unsent", None):
+        st.session_state["question"], reason = unsent
+        alert(reason)
+    if attached := _attached(collection):
+        write(f"Attached to your next question: {', '.join(job.name for job in attached)}", "note")
     with st.container(horizontal=True, vertical_alignment="center", key="controls"):
         searching = f"Only {plural(len(scope), 'file')}" if scope else "All documents"
         if st.button(searching, key="scope-button", type="tertiary", icon=":material/filter_list:"):
@@ -87,9 +102,17 @@ def _controls(collection: Collection, chat: Chat | None, running: bool) -> None:
 
 
 def _choose_files(collection: Collection, chat: Chat | None, scope: Sequence[str]) -> None:
-    names = {document.id: f"{document.name} ({document.describe()})" for document in collection.documents()}
+    documents = collection.documents()
+    uses = Counter(document.name for document in documents)
+    names = {  # Streamlit tells options apart by their labels
+        d.id: d.name if uses[d.name] == 1 else f"{d.name} ({d.path or f'added {uploads.added(d)}, {d.id[:4]}'})"
+        for d in documents
+    }
     present = [document_id for document_id in scope if document_id in names]
-    chosen = st.multiselect("Files", names, present, format_func=names.__getitem__, placeholder="All documents")
+    chosen = st.multiselect(
+        "Files", names, present, names.__getitem__, placeholder="All documents", select_all=False, wrap=True
+    )
+    st.caption("Leave this empty to search the whole collection.")
     if st.button("Apply", type="primary"):
         if chat:
             session.library().chats.limit_to(chat.id, chosen)
@@ -108,6 +131,7 @@ def _header(chat: Chat) -> None:
             "Export",
             partial(chats.export, chat.id),
             ("-".join(re.findall(r"\w+", chat.title)) or "chat") + ".md",
+            mime="text/markdown",
             key="icon-export",
             on_click="ignore",
             icon=":material/download:",

@@ -13,7 +13,7 @@ from rag_chat.core.records import Document
 from rag_chat.core.text import plural
 from rag_chat.library import DEFAULT_COLLECTION
 from rag_chat.ui import downloads, session, source_panel, uploads, welcome
-from rag_chat.ui.markup import block, highlighted, label, write
+from rag_chat.ui.markup import alert, block, highlighted, label, write
 
 T = TypeVar("T")
 
@@ -22,18 +22,17 @@ PAGE_SIZE = 20
 
 def show() -> None:
     collection = session.collection()
-    documents = collection.documents()
     st.title("Documents")
     files, web, folder = st.tabs(["Files", "Web page", "Folder"])
     with files:
-        (uploads.drop_zone if documents else welcome.offer_documents)(collection)
+        (welcome.offer_documents if collection.is_empty() else uploads.drop_zone)(collection)
     with web:
         _add_url(collection)
     with folder:
         _folders(collection)
     uploads.progress(collection)
     downloads.show()
-    if documents:
+    if documents := collection.documents():  # after the progress, so that a file is always in one or the other
         _list(collection, documents)
     if collection.name != DEFAULT_COLLECTION and st.button("Delete this collection", type="tertiary"):
         question = f"Delete “{collection.name}”, with its {plural(len(documents), 'document')} and its chats?"
@@ -59,12 +58,20 @@ def _folders(collection: Collection) -> None:
             collection.follow(folder)
             st.rerun()
     st.caption("While the app runs, files that you add, change, rename or delete there are followed here.")
-    for folder in collection.folders():
+    if folders := collection.folders():
+        _watch_folders(session.background().folder_changes)
+    for folder in folders:
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
             write(folder)
             st.button("Stop syncing", key=f"unfollow-{folder}", on_click=collection.follow, args=(folder, False))
         if error := session.background().folder_errors.get(folder):
-            st.warning(label(error), icon=":material/folder_off:")
+            alert(error, "warning")
+
+
+@st.fragment(run_every=1)
+def _watch_folders(changes: int) -> None:
+    if session.background().folder_changes != changes:
+        st.rerun()
 
 
 def _list(collection: Collection, documents: list[Document]) -> None:
@@ -74,22 +81,30 @@ def _list(collection: Collection, documents: list[Document]) -> None:
             "Filter", placeholder="Filter by name", label_visibility="collapsed", live=True, width=240
         )
     rows = st.container(gap=None)
-    for document in _page([document for document in documents if words.casefold() in document.name.casefold()], words):
+    matching = [document for document in documents if words.strip().casefold() in document.name.casefold()]
+    if not matching:
+        st.caption("No document has that in its name.")
+    for document in _page(matching, words):
         with rows.container(horizontal=True, vertical_alignment="center", wrap=False, key=f"row-{document.id}"):
             _row(collection, document)
 
 
 def _row(collection: Collection, document: Document) -> None:
-    details = f"{document.describe()}, added {document.added.astimezone():%d %b %Y}"
+    details = f"{document.describe()}, added {uploads.added(document)}"
+    details += f", from {document.path}" if document.path else ""
     notes = "".join(block(escape(note), "warning") for note in document.notes)
-    st.html(block(escape(document.name), "name") + block(details, "note") + notes)
-    key = document.id
+    st.html(block(escape(document.name), "name") + block(escape(details), "note") + notes)
+    key, name = document.id, label(document.name)
     if st.button(
-        "View as read", key=f"icon-view-{key}", icon=":material/visibility:", type="tertiary", help="View as read"
+        f"View {name} as read",
+        key=f"icon-view-{key}",
+        icon=":material/visibility:",
+        type="tertiary",
+        help="View as read",
     ):
         session.open_dialog("As it was read", _as_read, collection, document, side=True)
     source_panel.download_button(collection, document, f"icon-download-{key}")
-    if st.button("Remove", key=f"icon-remove-{key}", icon=":material/delete:", type="tertiary", help="Remove"):
+    if st.button(f"Remove {name}", key=f"icon-remove-{key}", icon=":material/delete:", type="tertiary", help="Remove"):
         question = (
             f"Erase {document.name} from the library? Your own file is not touched. "
             "Answers in saved chats stay, without their passages."
@@ -104,7 +119,7 @@ def _as_read(collection: Collection, document: Document) -> None:
     if document.path:
         write(document.path, "note")
     for note in document.notes:
-        st.warning(label(note))
+        alert(note, "warning")
     positions = _page(range(document.passages), document.id)
     passages = collection.passages(document.id, positions[0], positions[-1] + 1)
     st.html("".join(block(escape(passage.location), "note") + highlighted(passage.text) for passage in passages))

@@ -6,13 +6,14 @@ import streamlit as st
 
 from rag_chat.models.store import Download
 from rag_chat.ui import session
-from rag_chat.ui.markup import label
+from rag_chat.ui.markup import alert
 
 
-def show() -> None:
+def show(said: str = "") -> None:
+    """`said` is a failure that the page shows already."""
     background = session.background()
-    if background.preparing.error:
-        st.error(label(background.preparing.error), icon=":material/cloud_off:")
+    if (error := background.preparing.error) and error != said:
+        alert(error)
         if st.button("Try again", key="prepare", icon=":material/refresh:"):
             background.prepare()
             st.rerun()

@@ -6,17 +6,20 @@ from html import escape
 
 import streamlit as st
 
+from rag_chat.core.errors import RagChatError
 from rag_chat.core.text import Span, as_markdown_text
 
 WORD_JOINER = "\u2060"
 
 
 def label(text: str) -> str:
-    """For labels and messages, which Streamlit reads as Markdown.
+    """For labels, which Streamlit reads as Markdown.
 
     It finds links, emoji codes and arrows after escapes are resolved, so an invisible character breaks those up.
     """
-    return as_markdown_text(re.sub(r"[:@]|www|[-<](?=[->=])|>(?==)", rf"\g<0>{WORD_JOINER}", text, flags=re.IGNORECASE))
+    return as_markdown_text(
+        re.sub(r"[:@]|www|[-<~](?=[->=])|>(?==)", rf"\g<0>{WORD_JOINER}", text, flags=re.IGNORECASE)
+    )
 
 
 def block(html: str, style: str) -> str:
@@ -25,6 +28,21 @@ def block(html: str, style: str) -> str:
 
 def write(text: str, style: str = "text") -> None:
     st.html(block(escape(text), style))
+
+
+def alert(text: str, style: str = "error") -> None:
+    """Not `st.error`: a command or an address in a message must be copied without `label`'s invisible characters."""
+    st.html(f'<div class="rc-alert rc-alert-{style}" role="alert" dir="auto">{escape(text)}</div>')
+
+
+def stage(text: str) -> None:
+    st.html(f'<div class="rc-stage" role="status">{escape(text)}…</div>')
+
+
+def explain(error: Exception) -> str:
+    if isinstance(error, RagChatError):
+        return str(error)
+    return f"Something went wrong ({type(error).__name__}). Try again. The terminal has the details."
 
 
 def highlighted(text: str, spans: Sequence[Span] = ()) -> str:

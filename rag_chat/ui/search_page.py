@@ -6,7 +6,7 @@ import streamlit as st
 
 from rag_chat.core.text import matching_words
 from rag_chat.ui import downloads, session, source_panel
-from rag_chat.ui.markup import highlighted, write
+from rag_chat.ui.markup import alert, highlighted, write
 
 
 def show() -> None:
@@ -25,8 +25,10 @@ def show() -> None:
         return
     with st.spinner("Searching"):
         sources = collection.search(query)
-    if not sources:
-        st.info("There is nothing to search yet. Add some documents first.")
+    if sources:
+        st.caption("The closest passages, best first. The last ones may have little to do with your search.")
+    else:
+        alert("There is nothing to search yet. Add some documents first.", "info")
     for number, found in enumerate(sources):
         source = replace(found, spans=tuple(matching_words(found.passage.text, query)))
         with st.container(border=True, gap="xsmall"):

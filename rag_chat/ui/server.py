@@ -1,7 +1,12 @@
 """The web server, and what keeps it private."""
 
+import socket
+import sys
+import threading
 import tomllib
-from collections.abc import Iterator
+import webbrowser
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager
 from typing import Any
 
 import streamlit as st
@@ -10,6 +15,7 @@ from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from rag_chat.core.errors import InputError
 from rag_chat.ui import resources, shell
 
 CONFIG = tomllib.loads(resources.CONFIG.read_text(encoding="utf-8"))
@@ -33,16 +39,43 @@ class BrowserPolicy:
         await self._app(scope, receive, send_with_policy)
 
 
-MIDDLEWARE = [
-    # Streamlit checks the host of its WebSocket only, which leaves page images and downloads open to DNS rebinding.
-    Middleware(TrustedHostMiddleware, allowed_hosts=CONFIG["server"]["allowedHosts"], www_redirect=False),
-    Middleware(BrowserPolicy),
-]
+@asynccontextmanager
+async def _announce(_: st.App) -> AsyncIterator[None]:
+    """Streamlit opens a browser for a plain script, and not for an `st.App`."""
+    url = f"http://{CONFIG['server']['address']}:{st.get_option('server.port')}"
+    print(f"RAG Chat is running at {url}\nPress Ctrl+C to stop it.", file=sys.stderr, flush=True)
+    if not st.get_option("server.headless"):
+        threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+    yield
+
+
+OPTIONS: dict[str, Any] = {
+    "middleware": [
+        # Streamlit checks the host of its WebSocket only, which leaves images and downloads open to DNS rebinding.
+        Middleware(TrustedHostMiddleware, allowed_hosts=CONFIG["server"]["allowedHosts"], www_redirect=False),
+        Middleware(BrowserPolicy),
+    ],
+    "lifespan": _announce,
+    "on_script_error": shell.show_failure,
+}
 
 
 def run(port: int | None) -> None:
-    options = dict(_flatten(CONFIG)) | ({"server.port": port} if port else {})
-    st.App(shell.main, middleware=MIDDLEWARE).run(config=options)
+    """Without a port, it takes the first free one from 8501."""
+    config = dict(_flatten(CONFIG))
+    if port:
+        _check_free(port)
+        config["server.port"] = port
+    st.App(shell.main, **OPTIONS).run(config=config)
+
+
+def _check_free(port: int) -> None:
+    try:
+        socket.create_server((CONFIG["server"]["address"], port)).close()
+    except OSError as error:
+        raise InputError(
+            f"Port {port} is in use or reserved. Stop the program that has it, or choose another with --port."
+        ) from error
 
 
 def _flatten(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

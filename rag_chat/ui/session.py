@@ -12,7 +12,7 @@ from rag_chat.core.errors import NotFoundError, RagChatError
 from rag_chat.core.records import Chat
 from rag_chat.library import DEFAULT_COLLECTION, Library, switch_off_tracing
 from rag_chat.ui.background import Background
-from rag_chat.ui.markup import label
+from rag_chat.ui.markup import alert, write
 
 
 @st.cache_resource(show_spinner=False)
@@ -54,8 +54,13 @@ def open_chat(opened: Chat | None) -> None:
 def open_collection(name: str) -> None:
     _remember("collection", None if name == DEFAULT_COLLECTION else name)
     _remember("chat", None)
-    for key in ("scope", "turns_shown"):
+    for key in ("scope", "attached", "turns_shown"):
         st.session_state.pop(key, None)
+
+
+def ask(chat_id: str, question: str, **options: Any) -> None:
+    background().recover()  # so that an old failure to load a model does not stay on the page beside an answer
+    library().chats.ask(chat_id, question, **options)
 
 
 def open_dialog(title: str, content: Callable[..., None], *args: Any, side: bool = False) -> None:
@@ -87,11 +92,11 @@ def errors_shown() -> Iterator[None]:
     try:
         yield
     except RagChatError as error:
-        st.error(label(str(error)), icon=":material/error:")
+        alert(str(error))
 
 
 def confirm(question: str, action: str, act: Callable[[], None]) -> None:
-    st.markdown(label(question))
+    write(question)
     with st.container(horizontal=True):
         if st.button(action, type="primary", key="confirm"):
             act()

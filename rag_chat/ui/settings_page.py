@@ -1,15 +1,14 @@
 """Choosing the chat model."""
 
-from functools import partial
-
 import streamlit as st
 
+from rag_chat.core.text import plural
 from rag_chat.library import Library
 from rag_chat.models.catalog import CHAT_MODELS
 from rag_chat.models.choice import PROVIDERS, ModelChoice
 from rag_chat.ui import downloads, session
 from rag_chat.ui.background import Task
-from rag_chat.ui.markup import label, write
+from rag_chat.ui.markup import alert, label, stage, write
 
 OWN = "own"
 OPTIONS = {"quick": "Quick", "better": "Better", OWN: "Your own"}
@@ -23,6 +22,8 @@ KINDS = {
 
 def show() -> None:
     library, background = session.library(), session.background()
+    task = background.choosing
+    busy = bool(task and task.running)  # read first, so that the page is redrawn if it ends while this one is drawn
     current = library.models.choice
     assert isinstance(current, ModelChoice)
     st.title("Settings")
@@ -39,20 +40,17 @@ def show() -> None:
         label_visibility="collapsed",
     )
     with session.errors_shown():
-        choice = _own(current) if option == OWN else ModelChoice(option)
-        if choice and (destination := choice.destination):
-            st.warning(
-                label(f"Your questions, and passages from your documents, will be sent to {destination}."),
-                icon=":material/cloud_upload:",
-            )
-        elif choice:
-            st.caption(":material/lock: Your documents’ text stays on this computer.")
-        busy = bool(background.choosing and background.choosing.running)
-        if st.button("Use this model", type="primary", disabled=busy or choice is None) and choice:
-            background.choosing = Task(partial(_choose, library, choice))
-            st.rerun()
-    _outcome(background.choosing)
-    write(f"In use: {current.built_in.name if current.built_in else current.name}", "note")
+        _offer(_own(current) if option == OWN else ModelChoice(option), current, busy)
+    if task and busy:
+        _watch(task)
+    elif task and task.error and task == st.session_state.get("choosing"):
+        alert(task.error)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        write(f"In use: {current.built_in.name if current.built_in else current.name}", "note")
+        asked = st.button("Measure its speed", type="tertiary", icon=":material/speed:", disabled=busy)
+    loaded = not (background.preparing.running or background.preparing.error)
+    if asked or (loaded and current.built_in and not task and current.name not in library.speeds()):
+        _start(background.measure())
     if library.settings.model:
         st.caption("RAG_CHAT_MODEL is set, and will take over again when the app next starts.")
 
@@ -62,19 +60,34 @@ def show() -> None:
     downloads.show()
 
 
-def _choose(library: Library, choice: ModelChoice) -> None:
-    library.choose_model(choice)
-    library.measure_speed()
+def _offer(choice: ModelChoice, current: ModelChoice, busy: bool) -> None:
+    if destination := choice.destination:
+        alert(f"Your questions, and passages from your documents, will be sent to {destination}.", "warning")
+    else:
+        st.caption(":material/lock: Your documents’ text stays on this computer.")
+    disabled = busy or not choice.model or (choice == current and bool(choice.built_in))
+    # The key changes with the destination, so a click that came before its notice was shown does not count.
+    if st.button("Use this model", key=f"use-{destination}", type="primary", disabled=disabled):
+        _start(session.background().choose(choice))
+
+
+def _start(task: Task) -> None:
+    st.session_state["choosing"] = task
+    st.rerun()
+
+
+def _speed(words: float) -> str:
+    return f"{plural(round(words), 'word') if words >= 1 else 'under 1 word'} a second here"
 
 
 def _describe(library: Library, name: str) -> str:
     model, speeds = CHAT_MODELS[name], library.speeds()
     present = library.models.store.status(model).state == "ready"
     if name in speeds:
-        speed = f"{speeds[name]:.0f} words a second here"
+        speed = _speed(speeds[name])
     elif known := next((other for other in CHAT_MODELS if other in speeds), None):
         # Writing is bound by reading the weights, so speed falls as they grow.
-        speed = f"about {speeds[known] * CHAT_MODELS[known].megabytes / model.megabytes:.0f} words a second here"
+        speed = f"{_speed(speeds[known] * CHAT_MODELS[known].megabytes / model.megabytes)} (estimated)"
     else:
         speed = "speed not measured yet"
     size = f"{model.megabytes / 1000:.1f} GB {'downloaded' if present else 'to download'}"
@@ -84,43 +97,31 @@ def _describe(library: Library, name: str) -> str:
 def _describe_own(library: Library, current: ModelChoice) -> str:
     if current.built_in or current.name not in library.speeds():
         return "Hugging Face, Ollama, an OpenAI-compatible server or Anthropic. It is measured when you choose it."
-    facts = [current.name, f"{library.speeds()[current.name]:.0f} words a second here"]
+    facts = [current.name, _speed(library.speeds()[current.name])]
     if size := library.models.loaded_size:
         facts[1:1] = [f"{size[0] / 1e9:.1f} GB downloaded", f"{size[1] / 1e9:.1f} GB of memory for itself"]
     return label(" · ".join(facts))
 
 
-def _own(current: ModelChoice) -> ModelChoice | None:
+def _own(current: ModelChoice) -> ModelChoice:
     provider = st.selectbox("Kind", KINDS, list(KINDS).index(current.provider or ""), lambda kind: KINDS[kind][0])
     same = current if provider == (current.provider or "") and not current.built_in else ModelChoice("")
     name = st.text_input("Model name", same.model, placeholder=KINDS[provider][1], live=True).strip()
     if not provider:
-        return ModelChoice(name) if name else None
+        return ModelChoice(name)
     url = st.text_input("Server address", same.url or "", placeholder=PROVIDERS[provider][2], live=True).strip() or None
     kept = same.key if url == same.url else None  # a saved key goes only to the address that it was given for
     # The saved key is never put into the field, so it never reaches the page.
     hint = "A key is saved. Leave this empty to keep it" if kept else "If the server needs one"
-    round_ = st.session_state.get("key_round", 0)
+    round_ = session.background().choices  # a new key empties the field
     key = st.text_input("Key", type="password", placeholder=hint, autocomplete="off", key=f"key-{round_}", live=True)
     context = st.number_input("Context size in tokens", 512, value=same.context, step=1024, placeholder="Automatic")
-    return ModelChoice(f"{provider}:{name}", url, key.strip() or kept, context) if name else None
-
-
-def _outcome(task: Task | None) -> None:
-    if task and task.running:
-        _watch(task)
-    elif task and task.error:
-        st.error(label(task.error), icon=":material/error:")
+    return ModelChoice(f"{provider}:{name}", url, key.strip() or kept, context)
 
 
 @st.fragment(run_every=0.5)
 def _watch(task: Task) -> None:
     if not task.running:
-        if not task.error:
-            st.session_state["key_round"] = st.session_state.get("key_round", 0) + 1  # empties the field
-            session.background().prepare()
         st.rerun()
-    st.html(
-        '<div class="rc-stage" role="status">Loading and timing the model. A first download can take a while…</div>'
-    )
+    stage("Loading and timing the model. A first download can take a while")
     downloads.bars(session.library().models.store.active())

@@ -2,15 +2,16 @@
 
 import streamlit as st
 
-from rag_chat.core.errors import RagChatError
 from rag_chat.ui import resources
-from rag_chat.ui.markup import label
+from rag_chat.ui.markup import alert, explain
 
 PAGES = {"chat": "forum", "documents": "folder_open", "search": "search", "settings": "tune"}
+ABOUT = "**RAG Chat**\n\nChat with your own documents, and check each sentence against the page it came from."
 
 
 def main() -> None:
-    st.set_page_config(page_title="RAG Chat", page_icon=str(resources.ASSETS / "icon.svg"))
+    # Without an item of ours, Streamlit hides the menu, and the theme switch with it.
+    st.set_page_config("RAG Chat", str(resources.ASSETS / "icon.svg"), menu_items={"About": ABOUT})
     st.logo(str(resources.ASSETS / "logo.svg"), size="large", icon_image=str(resources.ASSETS / "icon.svg"))
     st.html(resources.ASSETS / "style.css")
     page = st.navigation(
@@ -21,13 +22,17 @@ def main() -> None:
             for name, icon in PAGES.items()
         ]
     )
+    with st.container(key="script"):
+        st.html(f"<script>{(resources.ASSETS / 'page.js').read_text('utf-8')}</script>", unsafe_allow_javascript=True)
     from rag_chat.ui import session, sidebar  # after the frame is drawn: the first import takes a second
 
-    try:
+    with session.errors_shown():
         sidebar.show()
         page.run()
         session.show_dialog()
-    except RagChatError as error:
-        st.error(label(str(error)), icon=":material/error:")
-    with st.sidebar:
-        st.html(f"<script>{(resources.ASSETS / 'clicks.js').read_text('utf-8')}</script>", unsafe_allow_javascript=True)
+
+
+def show_failure(error: Exception) -> bool:
+    """For what escapes a page, a fragment or a callback. Streamlit has already logged its traceback."""
+    alert(explain(error))
+    return True

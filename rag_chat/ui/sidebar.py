@@ -12,7 +12,7 @@ CHATS_LISTED = 30
 def show() -> None:
     with st.sidebar:
         _collections()
-        if st.button("New chat", icon=":material/add:", type="primary", width="stretch"):
+        if st.button("New chat", key="new-chat", icon=":material/add:", type="primary", width="stretch"):
             _go_to(None)
         _chats()
 
@@ -60,4 +60,5 @@ def _chats() -> None:
 
 def _go_to(chat: Chat | None) -> None:
     session.open_chat(chat)
-    st.switch_page(resources.PAGES / "chat.py", query_params=st.query_params.to_dict())
+    kept = {name: st.query_params[name] for name in ("collection", "chat") if name in st.query_params}
+    st.switch_page(resources.PAGES / "chat.py", query_params=kept)

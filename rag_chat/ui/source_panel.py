@@ -9,7 +9,7 @@ from rag_chat.collection import Collection
 from rag_chat.core.errors import NotFoundError, PasswordError, UnreadableFileError
 from rag_chat.core.records import Document, Passage, Sentence, Source
 from rag_chat.ui import session
-from rag_chat.ui.markup import highlighted, write
+from rag_chat.ui.markup import alert, highlighted, write
 
 
 def open_source(collection: Collection, source: Source, sentences: Sequence[Sentence] = ()) -> None:
@@ -35,7 +35,7 @@ def _show(collection: Collection, source: Source, sentences: Sequence[Sentence])
     try:
         document = collection.document(passage.document_id)
     except NotFoundError:
-        st.info("This document has been removed from the library.", icon=":material/delete:")
+        alert("This document has been removed from the library.", "info")
         return
     write(passage.label, "title")
     for sentence in sentences:
@@ -46,21 +46,26 @@ def _show(collection: Collection, source: Source, sentences: Sequence[Sentence])
         download_button(collection, document, "download-source")
         wider = current and st.toggle("Neighbouring text")
     if not current:
-        st.warning(
+        alert(
             f"The file has changed since. This is version {passage.version} as it was quoted, "
             f"and the download is version {document.version}.",
-            icon=":material/history:",
+            "warning",
         )
     around = collection.passages(document.id, passage.position - 1, passage.position + 2) if wider else []
-    picture = _picture(collection, source)
-    if picture and not wider:
-        if source.cited and sentences:  # the highlight may be far down the page
-            words = "\n".join(passage.text[start:end] for start, end in source.spans)
-            st.html(highlighted(words, [(0, len(words))]))
-        st.image(picture, width="stretch", alt=f"Page {passage.page}, with the supporting words highlighted")
+    if not wider and (picture := _picture(collection, source)):
+        with st.container(key=f"page-at-{_highlight_top(source):.0f}"):  # page.js scrolls there
+            alt = f"Page {passage.page or 1}, with the passage marked"
+            st.image(picture, width="stretch", output_format="PNG", alt=alt)
     _neighbours([other for other in around if other.position < passage.position])
     st.html(highlighted(passage.text, source.spans))
     _neighbours([other for other in around if other.position > passage.position])
+
+
+def _highlight_top(source: Source) -> float:
+    """As a percentage of the page's height."""
+    boxes = source.passage.boxes
+    marked = [box for box in boxes if any(start < box.end and box.start < end for start, end in source.spans)]
+    return max(0, 100 * (marked or boxes)[0].top)
 
 
 def _picture(collection: Collection, source: Source) -> bytes | None:

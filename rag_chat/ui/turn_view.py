@@ -1,6 +1,7 @@
 """One question with its answer, its sources and what can be done with it."""
 
 from html import escape
+from urllib.parse import quote
 
 import streamlit as st
 
@@ -8,7 +9,7 @@ from rag_chat.collection import Collection
 from rag_chat.core.records import Answer, Chat, Sentence, Source, Turn
 from rag_chat.core.text import shorten
 from rag_chat.ui import session, source_panel
-from rag_chat.ui.markup import block, label, write
+from rag_chat.ui.markup import alert, block, label, stage, write
 
 NEAREST = 3
 CHIP_CHARS = 64
@@ -24,11 +25,11 @@ def show(collection: Collection, chat: Chat, turn: Turn) -> None:
         if answer.sentences:
             st.html(block(" ".join(_sentence(turn, sentence) for sentence in answer.sentences), "answer"))
         if turn.state == "running":
-            st.html(f'<div class="rc-stage" role="status">{escape(turn.note)}…</div>')
+            stage(turn.note)
         elif turn.state == "stopped":
             write("Stopped before the answer was finished.", "note")
         elif turn.state == "failed":
-            st.error(label(turn.note), icon=":material/error:")
+            alert(turn.note)
         _chips(collection, turn)
         if turn.state != "running":
             _actions(collection, chat, turn)
@@ -64,15 +65,20 @@ def _actions(collection: Collection, chat: Chat, turn: Turn) -> None:
     def pressed(name: str, icon: str) -> bool:
         return st.button(name, key=f"icon-{icon}-{turn.id}", icon=f":material/{icon}:", type="tertiary", help=name)
 
+    def retry_pressed() -> bool:
+        if turn.state == "done":
+            return pressed("Retry", "refresh")
+        return st.button("Retry", key=f"retry-{turn.id}", icon=":material/refresh:")
+
     answer = turn.answer
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key=f"actions-{turn.id}"):
         if answer.sentences:
             cited = [f"[{number}] {source.passage.label}" for number, source in answer.cited()]
-            text = escape("\n".join([answer.text, *cited]))
+            text = quote("\n".join([answer.text, *cited]))  # the sanitiser drops an attribute that holds "-->"
             st.html(
                 f'<button class="rc-copy" data-copy="{text}" title="Copy" aria-label="Copy"></button>', width="content"
             )
-        if pressed("Retry", "refresh"):
+        if retry_pressed():
             _ask_again(chat, turn, turn.question, None)
         if pressed("Edit the question", "edit"):
             session.open_dialog("Edit the question", _edit, chat, turn, False)
@@ -95,10 +101,12 @@ def _edit(chat: Chat, turn: Turn, search: bool) -> None:
         text = st.text_input("Search for" if search else "Question", turn.answer.query if search else turn.question)
         if search:
             st.caption("This is searched and answered just as you write it, without the earlier turns.")
+        else:
+            st.caption("The new answer replaces this one. Later answers stay as they are.")
         if st.form_submit_button("Ask again", type="primary"):
             _ask_again(chat, turn, turn.question if search else text, text if search else None)
 
 
 def _ask_again(chat: Chat, turn: Turn, question: str, query: str | None) -> None:
-    session.library().chats.ask(chat.id, question, query=query, replacing=turn.id)
+    session.ask(chat.id, question, query=query, replacing=turn.id)
     session.close_dialog()

@@ -6,11 +6,11 @@ import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from rag_chat.collection import Collection
-from rag_chat.core.records import Job
+from rag_chat.core.records import Document, Job
 from rag_chat.core.text import plural
 from rag_chat.ingestion.backlog import summarise
 from rag_chat.ui import session
-from rag_chat.ui.markup import label, write
+from rag_chat.ui.markup import alert, write
 
 JOBS_LISTED = 8
 
@@ -31,17 +31,19 @@ def drop_zone(collection: Collection) -> None:
         st.rerun()
 
 
-def progress(collection: Collection, announce: bool = True) -> None:
-    """`announce` also takes finished files off the list, so it is off while a question waits for them."""
+def added(document: Document) -> str:
+    return f"{document.added.astimezone():%d %b %Y, %H:%M}".lstrip("0")
+
+
+def progress(collection: Collection) -> None:
     backlog = collection.backlog()
     if backlog.is_waiting:
         _watch(collection, backlog.files)
     jobs = collection.jobs()
-    if (
-        announce
-        and not backlog.files
-        and (finished := [job for job in jobs if job.state in ("added", "updated", "unchanged")])
-    ):
+    # An attached file's job stays on the list until its question has learned which document it became.
+    attached = {*st.session_state.get("attached", ()), *session.library().chats.awaited()}
+    finished = [job for job in jobs if job.state in ("added", "updated", "unchanged") and job.id not in attached]
+    if finished and not backlog.files:
         collection.dismiss([job.id for job in finished])
         st.toast(summarise(finished), icon=":material/check:")
     if problems := [job for job in jobs if job.failed]:
@@ -61,6 +63,8 @@ def _resolve(collection: Collection, files: Sequence[UploadedFile]) -> None:
         if st.button("Keep both") or replace:
             _upload(collection, files, replace)
             session.close_dialog()
+        if st.button("Skip", type="tertiary"):
+            session.close_dialog()
 
 
 @st.fragment(run_every=0.5)
@@ -71,7 +75,7 @@ def _watch(collection: Collection, files: int) -> None:
     with st.container(border=True):
         st.progress(backlog.done, f"**{backlog.describe()}**")
         if backlog.error:
-            st.warning(label(str(backlog.error)), icon=":material/pause:")
+            alert(str(backlog.error), "warning")
             st.button("Try again", key="resume", on_click=session.library().resume)
         elif not backlog.files:
             st.caption("You can ask already. Until this is done, the newest passages are found by their words alone.")
@@ -100,7 +104,9 @@ def _problems(collection: Collection, jobs: Sequence[Job]) -> None:
 
 def _unlock(collection: Collection, job: Job) -> None:
     with st.form(f"unlock-{job.id}", border=False, clear_on_submit=True), st.container(horizontal=True):
-        password = st.text_input("Password", type="password", placeholder="Password", label_visibility="collapsed")
+        password = st.text_input(
+            "Password", type="password", placeholder="Password", autocomplete="off", label_visibility="collapsed"
+        )
         if st.form_submit_button("Unlock") and password:
             collection.unlock(job.id, password)
             st.rerun()
