@@ -1,5 +1,6 @@
 """Converts a downloaded model to CTranslate2 int8, in a process of its own that takes torch's memory with it."""
 
+import gc
 import sys
 from pathlib import Path
 from typing import Any
@@ -62,4 +63,5 @@ def _halve(model: Any, weights: Path) -> None:
 
 
 if __name__ == "__main__":
+    gc.freeze()  # the converter collects garbage after each layer, and need not search all of torch each time
     convert(sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3]))

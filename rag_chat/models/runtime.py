@@ -1,11 +1,14 @@
 """Loading converted models into CTranslate2."""
 
+import atexit
 import logging
 import os
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 import ctranslate2
 import numpy as np
@@ -19,6 +22,9 @@ logger = logging.getLogger(__name__)
 COMPUTE_TYPE = "int8_float32"
 GPU_UNUSABLE = "The GPU cannot be used, so the CPU is: %s"
 MAX_THREADS = 8  # matrices this small are not worth splitting further
+EXIT_WAIT_S = 5.0
+
+_engines: WeakSet[Any] = WeakSet()
 
 
 @contextmanager
@@ -40,6 +46,20 @@ def load_tokenizer(folder: Path) -> Tokenizer:
 
 def load_engine(engine_class: Any, folder: Path, try_out: Callable[[Any], object]) -> Any:
     """The model on the GPU where there is one that works, and otherwise on the CPU."""
+    engine = _load(engine_class, folder, try_out)
+    _engines.add(engine)
+    return engine
+
+
+@atexit.register
+def settle() -> None:
+    """An engine's thread lets go of a callback just after its result is out. That aborts an exiting Python."""
+    deadline = time.monotonic() + EXIT_WAIT_S
+    while any(engine.num_active_batches for engine in list(_engines)) and time.monotonic() < deadline:
+        time.sleep(0.005)
+
+
+def _load(engine_class: Any, folder: Path, try_out: Callable[[Any], object]) -> Any:
     if ctranslate2.get_cuda_device_count():
         try:
             # "auto" would choose float16, whose range is too small for T5's activations.
