@@ -30,6 +30,11 @@ def write(text: str, style: str = "text") -> None:
     st.html(block(escape(text), style))
 
 
+def write_about(name: str, text: str, style: str = "text") -> None:
+    """A file's name and our own words, which keep their order when the name runs from right to left."""
+    st.html(f'<div class="rc-{style}"><bdi>{escape(name)}</bdi>: {escape(text)}</div>')
+
+
 def alert(text: str, style: str = "error") -> None:
     """Not `st.error`: a command or an address in a message must be copied without `label`'s invisible characters."""
     st.html(f'<div class="rc-alert rc-alert-{style}" role="alert" dir="auto">{escape(text)}</div>')

@@ -6,7 +6,7 @@ import threading
 import tomllib
 import webbrowser
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 import streamlit as st
@@ -14,6 +14,7 @@ from starlette.datastructures import MutableHeaders
 from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.websockets import WebSocketDisconnected
 
 from rag_chat.core.errors import InputError
 from rag_chat.ui import resources, shell
@@ -36,7 +37,8 @@ class BrowserPolicy:
                 )
             await send(message)
 
-        await self._app(scope, receive, send_with_policy)
+        with suppress(WebSocketDisconnected):  # Streamlit lets it escape when a tab is closed during a redraw
+            await self._app(scope, receive, send_with_policy)
 
 
 @asynccontextmanager

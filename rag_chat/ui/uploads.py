@@ -10,7 +10,7 @@ from rag_chat.core.records import Document, Job
 from rag_chat.core.text import plural
 from rag_chat.ingestion.backlog import summarise
 from rag_chat.ui import session
-from rag_chat.ui.markup import alert, write
+from rag_chat.ui.markup import alert, write, write_about
 
 JOBS_LISTED = 8
 
@@ -82,7 +82,7 @@ def _watch(collection: Collection, files: int) -> None:
         pending = [job for job in collection.jobs() if job.pending]
         for job in pending[:JOBS_LISTED]:
             with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-                write(f"{job.name} · {f'{job.progress:.0%}' if job.state == 'reading' else 'waiting'}", "note")
+                write_about(job.name, f"{job.progress:.0%}" if job.state == "reading" else "waiting", "note")
                 st.button(
                     "Cancel", key=f"cancel-{job.id}", type="tertiary", on_click=collection.cancel, args=([job.id],)
                 )
@@ -97,7 +97,7 @@ def _problems(collection: Collection, jobs: Sequence[Job]) -> None:
             st.button("Dismiss", type="tertiary", on_click=collection.dismiss, args=([job.id for job in jobs],))
         with st.container(height=320 if jobs[JOBS_LISTED:] else "content", border=False):
             for job in jobs:
-                write(f"{job.name}: {job.error}")
+                write_about(job.name, job.error)
                 if job.state == "locked":
                     _unlock(collection, job)
 

@@ -3,12 +3,13 @@ if (!window.ragChatListening) {
   window.ragChatListening = true;
   const find = (selector) => document.querySelector(selector);
   const QUESTION = '[data-testid="stChatInputTextArea"]';
+  const LEAVES_SIDEBAR = '.st-key-chats button, .st-key-new-chat button, [data-testid="stSidebarNavLink"]';
 
   document.addEventListener("click", async ({ target }) => {
     const { press, copy } = target.dataset ?? {};
     if (press) find(`.st-key-${press} button`)?.click();
-    if (target.closest(".st-key-chats button, .st-key-new-chat button") && matchMedia("(max-width: 767px)").matches) {
-      find('[data-testid="stSidebarCollapseButton"] button')?.click(); // on a phone it covers the chat
+    if (target.closest(LEAVES_SIDEBAR) && matchMedia("(max-width: 767px)").matches) {
+      find('[data-testid="stSidebarCollapseButton"] button')?.click(); // on a phone it covers the page
     }
     if (copy) {
       await navigator.clipboard.writeText(decodeURIComponent(copy));
@@ -39,7 +40,8 @@ if (!window.ragChatListening) {
     const frame = target.closest?.('[class*="st-key-page-at-"]');
     if (!frame) return;
     const percent = frame.className.match(/page-at-(\d+)/)[1];
-    frame.scrollTop = (target.clientHeight * percent) / 100 - frame.clientHeight * 0.6;
+    const top = (target.clientHeight * percent) / 100;
+    frame.scrollTop = top < frame.clientHeight * 0.8 ? 0 : top - frame.clientHeight / 2;
   };
   document.addEventListener("load", showHighlight, true);
 }
