@@ -31,8 +31,11 @@ def install(part: str, *arguments: str) -> None:
         venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
     if part == "app":
         prefer_cpu_torch()
-    if subprocess.call([*PIP, "install", "--quiet", "-r", "requirements.txt", *arguments], cwd=ROOT, stdout=sys.stderr):
+    command = [*PIP, "install", "--quiet", "--no-compile", "-r", "requirements.txt", *arguments]
+    if subprocess.call(command, cwd=ROOT, stdout=sys.stderr):
         sys.exit("The packages could not be installed. Check the connection and the free disk space, then try again.")
+    # Compiling is half of the work, and pip would do it on one core.
+    subprocess.run([PYTHON, "-m", "compileall", "-qq", "-j0", str(VENV), str(ROOT / "rag_chat")], capture_output=True)
     marker.write_text(wanted.hexdigest())
 
 

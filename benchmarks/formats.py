@@ -4,7 +4,8 @@
 
 Each file goes into an empty library. Times are those of the whole command, from starting Python until every passage
 has its vector, so the first row, a file of one line, shows what every row pays. Memory is the sum over the command
-and its reader process, sampled 50 times a second.
+and its reader process, sampled 50 times a second. Embedding takes most of the time, which therefore follows the
+number of passages: a sheet with three times the columns takes about three times as long.
 """
 
 import argparse
@@ -30,7 +31,7 @@ WORDS = (
     *("the", "a", "of", "for", "each", "every", "tenant", "invoice", "valve", "harbour", "report", "budget", "garden"),
     *("engine", "contract", "survey", "checks", "covers", "replaces", "follows", "records", "annual", "northern"),
 )
-COLUMNS = ("Order", "Day", "Item", "Region", "Units", "Price", "Status", "Remark")
+COLUMNS = ("Order", "Item", "Price")
 PARAGRAPHS_A_PAGE = 6
 RAG_CHAT = (sys.executable, "-m", "rag_chat")
 SAMPLE_S = 0.02
@@ -49,18 +50,7 @@ def pages(count: int, seed: int = 0) -> Iterator[tuple[str, list[str]]]:
 def rows(count: int) -> Iterator[tuple[object, ...]]:
     chance = random.Random(0)
     for number in range(1, count + 1):
-        item, region, status, *remark = chance.choices(WORDS, k=7)
-        day = f"2024-{chance.randint(1, 12):02}-{chance.randint(1, 28):02}"
-        yield (
-            number,
-            day,
-            item,
-            region,
-            chance.randint(1, 99),
-            chance.randint(100, 99999) / 100,
-            status,
-            " ".join(remark),
-        )
+        yield number, chance.choice(WORDS), chance.randint(100, 99999) / 100
 
 
 def zipped(members: Mapping[str, str | bytes]) -> bytes:
@@ -197,20 +187,20 @@ class Case(NamedTuple):
 
 CASES = {
     "PDF": Case(".pdf", build_pdf, 100, "pages"),
-    "Scan": Case(".pdf", build_scan, 2, "pages"),
-    "Word": Case(".docx", build_docx, 100, "pages"),
-    "PowerPoint": Case(".pptx", build_pptx, 50, "slides"),
-    "Excel": Case(".xlsx", build_xlsx, 10_000, "rows"),
-    "CSV": Case(".csv", build_csv, 10_000, "rows"),
-    "JSON": Case(".json", build_json, 10_000, "records"),
-    "OpenDocument": Case(".odt", build_odt, 100, "pages"),
-    "RTF": Case(".rtf", build_rtf, 100, "pages"),
-    "HTML": Case(".html", build_html, 100, "pages"),
-    "EPUB": Case(".epub", build_epub, 300, "pages"),
-    "Markdown": Case(".md", build_markdown, 100, "pages"),
-    "Text": Case(".txt", build_text, 100, "pages"),
-    "E-mail": Case(".eml", build_eml, 3, "attachments"),
-    "ZIP": Case(".zip", build_zip, 100, "files"),
+    "Scan": Case(".pdf", build_scan, 1, "pages"),
+    "Word": Case(".docx", build_docx, 10, "pages"),
+    "PowerPoint": Case(".pptx", build_pptx, 20, "slides"),
+    "Excel": Case(".xlsx", build_xlsx, 10_000, "rows of 3 cells"),
+    "CSV": Case(".csv", build_csv, 1000, "rows of 3 cells"),
+    "JSON": Case(".json", build_json, 1000, "records"),
+    "OpenDocument": Case(".odt", build_odt, 10, "pages"),
+    "RTF": Case(".rtf", build_rtf, 10, "pages"),
+    "HTML": Case(".html", build_html, 10, "pages"),
+    "EPUB": Case(".epub", build_epub, 10, "pages"),
+    "Markdown": Case(".md", build_markdown, 10, "pages"),
+    "Text": Case(".txt", build_text, 10, "pages"),
+    "E-mail": Case(".eml", build_eml, 1, "attachments"),
+    "ZIP": Case(".zip", build_zip, 10, "files"),
 }
 
 
@@ -253,11 +243,11 @@ def main() -> None:
     add_and_remove(".txt", b"One line.")  # so that no row pays for downloading the embedder
     print("| format | size | file, MB | passages | add, s | add, MB | remove, s | remove, MB |")
     print("|---|---|--:|--:|--:|--:|--:|--:|")
-    print(f"| Text | 1 line | {add_and_remove('.txt', b'One line.')} |", flush=True)
+    print(f"| Text | lines: 1 | {add_and_remove('.txt', b'One line.')} |", flush=True)
     for name in options.formats or CASES:
         case = CASES[name]
         for count in [case.usual] if options.usual else [case.usual, case.usual * 10]:
-            print(f"| {name} | {count:,} {case.unit} | {add_and_remove(case.suffix, case.build(count))} |", flush=True)
+            print(f"| {name} | {case.unit}: {count:,} | {add_and_remove(case.suffix, case.build(count))} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -14,13 +14,15 @@ from langchain_core.runnables import Runnable
 from rag_chat.conversation import runnables
 from rag_chat.conversation.turn import Question, run_turn, warm_up
 from rag_chat.core.errors import InputError, NotFoundError
-from rag_chat.core.events import Event, apply
+from rag_chat.core.events import Event, StageEvent, apply
+from rag_chat.core.language import is_english
 from rag_chat.core.records import Answer, Document, Job, Message, Passage, Source
 from rag_chat.core.settings import Settings
 from rag_chat.ingestion.backlog import Backlog, Pace
 from rag_chat.ingestion.intake import Intake, Item, as_text, locate
 from rag_chat.ingestion.sync import Changes, sync
 from rag_chat.ingestion.worker import Worker
+from rag_chat.models import catalog
 from rag_chat.models.suite import Models
 from rag_chat.reading.formats import LOADER_MARK
 from rag_chat.retrieval.retriever import Retriever
@@ -29,7 +31,6 @@ from rag_chat.storage.database import Database
 from rag_chat.storage.documents import DocumentStore, Origin
 from rag_chat.storage.jobs import JobStore
 from rag_chat.storage.originals import Originals, content_hash
-from rag_chat.storage.search import SearchIndex
 from rag_chat.storage.spaces import SpaceStore
 
 MIN_POLL_S, MAX_POLL_S = 0.01, 0.25  # a small file returns at once, and a long import is not slowed by counting
@@ -53,7 +54,7 @@ class Collection:
         self._jobs = JobStore(database, self._originals)
         self._spaces = SpaceStore(database)
         self._intake = Intake(self._jobs, id, settings.allow_private_urls)
-        self._retriever = Retriever(SearchIndex(database, id), self._documents, self._spaces, id, models)
+        self._retriever = Retriever(database, id, models)
         self._pace = Pace()
         if models.own_embedder:
             self._spaces.request(id, models.own_embedder, "extra")
@@ -102,11 +103,12 @@ class Collection:
         return self._jobs.all(self.id)
 
     def backlog(self) -> Backlog:
-        spaces = list(filter(self._worker.fills, self._spaces.all(self.id)))
+        spaces = self._worker.awaited(self._spaces.all(self.id))
         files, size = self._jobs.remaining(self.id)
         missing = sum(map(self._spaces.count_missing, spaces))  # second, or a file read meanwhile would be in neither
         done, seconds = self._pace.observe("reading", size) if files else self._pace.observe("embedding", missing)
-        return Backlog(files, missing, done, seconds, self._worker.error([] if files else spaces))
+        download = "".join(f"{d.model.purpose.lower()}: {d.describe()}" for d in self._models.store.active()[:1])
+        return Backlog(files, missing, done, seconds, self._worker.error([] if files else spaces), download)
 
     def wait(self, report: Callable[[Backlog], None] | None = None) -> None:
         """Return once everything is indexed, whichever process does the work."""
@@ -151,7 +153,7 @@ class Collection:
         """The embedder in use, then the one that is to take over, if there is one."""
         if self._models.own_embedder:
             return [self._models.own_embedder]
-        return [space.embedder for space in self._spaces.all(self.id) if space.role != "extra"]
+        return [space.embedder for space in self._spaces.all(self.id) if space.role in ("active", "next")]
 
     def use_embedder(self, name: str) -> None:
         """Change to a sentence-transformers model. Search uses the old one until the new one has caught up."""
@@ -175,7 +177,9 @@ class Collection:
 
     def document(self, name: str) -> Document:
         """By name, id or path."""
-        found = self._documents.matching(as_text(name)) or self._documents.matching(as_text(str(locate(name))))
+        found = self._documents.matching(as_text(name))
+        if name and not found:
+            found = self._documents.matching(as_text(str(locate(name))))
         if not found:
             raise NotFoundError(f"There is no document “{name}” in the collection “{self.name}”.")
         if len(found) > 1:
@@ -223,6 +227,8 @@ class Collection:
             _ = models.writer
         models.embedder(self.embedders()[0])
         _ = models.reranker
+        if models.reads_any_language and any(space.role == "languages" for space in self._spaces.all(self.id)):
+            models.embedder(catalog.ANY_LANGUAGE)
         if answers:
             _ = models.reader, models.writer
         if follow_ups and models.is_built_in:
@@ -246,7 +252,24 @@ class Collection:
             ]
         messages: list[Message] = runnables.to_messages(history)
         asked = Question(question, messages, scope, query, search_only)
-        return run_turn(asked, self._retriever, self._models, check_stop)
+        return self._turn(asked, check_stop)
+
+    def _turn(self, asked: Question, check_stop: Callable[[], None]) -> Generator[Event, None, None]:
+        if not is_english(asked.query or asked.text):
+            yield from self._prepare_languages(check_stop)
+        yield from run_turn(asked, self._retriever, self._models, check_stop)
+
+    def _prepare_languages(self, check_stop: Callable[[], None]) -> Generator[Event, None, None]:
+        """The first question in another language waits for the vectors that can find its answer."""
+        if self._models.own_embedder or self.is_empty():
+            return
+        if all(space.role != "languages" for space in self._spaces.all(self.id)):
+            self._spaces.request(self.id, catalog.ANY_LANGUAGE, "languages")
+        self._worker.start()
+        while (backlog := self.backlog()).passages and not backlog.error:
+            yield StageEvent(f"Getting ready for other languages. {backlog.describe()}")
+            check_stop()
+            time.sleep(MAX_POLL_S)
 
     def ask(self, question: str, history: Sequence[Any] = (), **options: Any) -> Answer:
         """Takes the options of `stream`."""

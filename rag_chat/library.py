@@ -137,7 +137,8 @@ class Library:
         if name:
             return ModelChoice(name, settings.model_url, key, settings.model_context)
         saved = ModelChoice(**self._store.preference("model") or {})
-        return replace(saved, key=key or keys.read_key(settings.home), context=settings.model_context or saved.context)
+        # RAG_CHAT_MODEL_KEY belongs to RAG_CHAT_MODEL, and must not go to an address that was saved for another.
+        return replace(saved, key=keys.read_key(settings.home), context=settings.model_context or saved.context)
 
 
 def switch_off_tracing() -> None:

@@ -27,6 +27,17 @@ def collection(library):
     return library.collection()
 
 
+@pytest.fixture
+def add_texts(collection):
+    """Adds each text under its keyword's name: as Markdown, unless the name ends in "_csv"."""
+
+    def add(**texts):
+        names = (name.replace("_csv", ".csv") if name.endswith("_csv") else f"{name}.md" for name in texts)
+        collection.finish([collection.upload(n, text.encode()) for n, text in zip(names, texts.values(), strict=True)])
+
+    return add
+
+
 @pytest.fixture(scope="session")
 def sample_library(tmp_path_factory):
     """The sample documents, with the real default models. Tests share it, so they must not change its documents."""

@@ -7,15 +7,20 @@ from typing import Annotated
 import typer
 
 from rag_chat.cli.terminal import AsJson, CollectionName, load_models, open_library, show, show_json, status_line, tell
+from rag_chat.models import catalog
 
 commands = typer.Typer()
 
 
 @commands.command()
-def download() -> None:
+def download(
+    languages: Annotated[bool, typer.Option("--languages", help="Also those for languages besides English.")] = False,
+) -> None:
     """Fetch the models now, so that everything works offline afterwards."""
     with open_library() as library:
         load_models(library, lambda: library.collection().load_models(answers=True, follow_ups=False))
+        if languages:
+            load_models(library, lambda: library.models.embedder(catalog.ANY_LANGUAGE))
     tell("The models are ready.")
 
 

@@ -8,7 +8,7 @@ from rag_chat.conversation.compare import extreme
 from rag_chat.conversation.compose import MAX_QUOTE_WORDS, Composer, quotation
 from rag_chat.conversation.decide import Decider, Decision, rival_rows
 from rag_chat.conversation.intent import Intent, calculation_in, intent_of
-from rag_chat.conversation.select import Line, Numbered, lines_of
+from rag_chat.conversation.select import Line, Numbered, lines_of, ranked
 from rag_chat.conversation.understand import Plan
 from rag_chat.core.events import DeclinedEvent, Event, SentenceEvent, StageEvent
 from rag_chat.core.language import is_english
@@ -123,11 +123,17 @@ class Answerer:
 
     def _closest_words(self, question: str, sources: Numbered, missing: str) -> Reply:
         """The reader and the chat model are skipped, because they would guess."""
-        lines = lines_of(*sources[0])
-        asked = stems(question)
-        line = max(lines, key=lambda line: len(asked & stems(line.text)))
-        if not asked & stems(line.text):
-            return (yield from _say(missing))
+        lines, source = lines_of(*sources[0]), sources[0][1]
+        if self._models.reads_any_language:
+            reranker = self._models.reranker_for(question, source.passage.text)
+            if reranker.score(question, [source.passage.text])[0] < RELEVANT_ABROAD:
+                return (yield from _say(missing))
+            line = ranked(question, lines, reranker)[0]
+        else:
+            asked = stems(question)
+            line = max(lines, key=lambda line: len(asked & stems(line.text)))
+            if not asked & stems(line.text):
+                return (yield from _say(wording.NO_LANGUAGES))
         yield from _say(wording.UNREADABLE, Sentence(line.text, "quoted", (line.citation,)))
         return True
 

@@ -63,7 +63,7 @@ class Composer:
 
     def explanation(self, question: str, decision: Decision, sources: Numbered, simply: bool) -> Iterator[Sentence]:
         writer = self.models.writer
-        allowance = SMALL if writer.small else LOCAL if not writer.finish_field else SERVED
+        allowance = SMALL if writer.small else LOCAL if writer.local else SERVED
         least = dict(sources)[decision.line.number].relevance - RELATED
         others = [(n, source) for n, source in sources if n != decision.line.number and source.relevance >= least]
         evidence = [*decision.lines, *(line for other in others[: allowance.passages - 1] for line in lines_of(*other))]

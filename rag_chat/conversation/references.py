@@ -69,6 +69,7 @@ def _listed(answer: str) -> list[str]:
     if not lists:
         return []
     found = max(lists, key=lambda found: found[1].count(","))
-    first, *others = [*found[1].split(", "), found[2]]
+    items: list[str] = [*found[1].split(", "), found[2]]
+    first, *others = items
     # Nothing marks where the first item starts, so it is taken to be as long as the second.
     return [" ".join(first.split()[-len(others[0].split()) :]), *others]

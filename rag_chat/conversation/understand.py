@@ -26,7 +26,7 @@ def understand(message: str, history: Sequence[Message], models: Models) -> Plan
         if direction := references.comparison_in(message):
             latest, *earlier = _earlier_queries(history, MAX_COMPARED, models)
             # Only questions that are alike have answers that can be compared.
-            alike = [query for query in earlier if 2 * len(stems(query) & stems(latest)) >= len(stems(latest))]
+            alike = [query for query in earlier if _are_alike(stems(query), stems(latest))]
             if alike:
                 return Plan(tuple(dict.fromkeys([*reversed(alike), latest])), direction)
         message = references.with_ordinal_resolved(message, exchanges[-1][1])
@@ -38,6 +38,10 @@ def understand(message: str, history: Sequence[Message], models: Models) -> Plan
     for part in references.parts_of(message):
         queries.append(standalone(part, [*history, *(Message("user", query) for query in queries)], models))
     return Plan(tuple(queries))
+
+
+def _are_alike(one: set[str], other: set[str]) -> bool:
+    return 2 * len(one & other) >= min(len(one), len(other)) > 0
 
 
 def _earlier_queries(history: Sequence[Message], count: int, models: Models) -> list[str]:

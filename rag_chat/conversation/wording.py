@@ -8,6 +8,10 @@ NO_CALCULATION = "That needs a calculation over a whole table, which I can’t d
 NO_COMPARISON = "I can’t compare those, because they are not single figures in the same unit."
 NO_SIMPLER = "I couldn’t put it more simply and still match the source, which says:"
 UNREADABLE = "I can’t read this language well enough to answer. These are the closest words in your documents:"
+NO_LANGUAGES = (
+    "I couldn’t find those words, and the models that search other languages are not here. "
+    "They are downloaded when this computer is online."
+)
 FALSE_PREMISE = "Your documents say otherwise:"
 DISAGREEMENT = "Your documents give different answers."
 WHICH = "Which do you mean: {options}?"

@@ -1,5 +1,6 @@
 """Whether a text is English, which is all that the quick models read."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -7,6 +8,7 @@ from rag_chat.core.text import STOP_WORDS, is_latin, words
 
 SAMPLE_CHARS = 400
 ENGLISH_SHARE = 0.15  # of function words: English prose has about 0.4, and other languages under 0.1
+SAMPLE_TEXTS = 9
 MIN_WORDS = 4  # fewer tell too little
 UNLIKELY = 0.002  # names and keywords leave English a chance of 0.01 or more, and foreign sentences far less
 
@@ -27,6 +29,11 @@ def is_english(text: str) -> bool:
         return True
     ranking = _identifier().rank(text)
     return bool(dict(ranking)["en"] > UNLIKELY or ranking[0][1] < 0.5 or ranking[0][0] == "la")
+
+
+def is_mostly_foreign(texts: Sequence[str]) -> bool:
+    sample = texts[:: max(1, len(texts) // SAMPLE_TEXTS)]
+    return bool(sample) and 2 * sum(map(is_english, sample)) <= len(sample)
 
 
 @cache

@@ -22,6 +22,7 @@ _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\
 _UNSPACED_RUN = regex.compile(rf"[{_UNSPACED}ー]{{2,}}")
 _WORD = regex.compile(r"[\p{L}\p{M}\p{N}]+")
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{2,3}(?!\d))")
+_PHRASE = re.compile(r'"([^"]+)"|“([^”]+)”|(\b(?=[\w./-]*\d)\w+(?:[-./]\w+)+)')
 _LINE = re.compile(r"[^\n]+")
 
 
@@ -57,6 +58,12 @@ def words(text: str) -> list[str]:
 
 def content_words(text: str) -> list[str]:
     return [word for word in words(text) if word not in STOP_WORDS]
+
+
+def phrases(text: str) -> list[str]:
+    """The words that must stand together: what is in quotation marks, and codes such as "A-113/b"."""
+    found = (words("".join(groups)) for groups in _PHRASE.findall(text))
+    return [" ".join(phrase) for phrase in found if len(phrase) > 1]
 
 
 def stems(text: str) -> set[str]:

@@ -19,12 +19,15 @@ class Backlog:
     done: float = 0.0  # the share of this stage
     seconds_left: float | None = None
     error: RagChatError | None = None  # why the work has paused
+    download: str = ""  # a model that it is waiting for
 
     @property
     def is_waiting(self) -> bool:
         return bool(self.files or self.passages)
 
     def describe(self) -> str:
+        if self.download and not self.files:
+            return f"Downloading a model ({self.download})"
         work = f"Reading {plural(self.files, 'file')}" if self.files else f"Indexing {plural(self.passages, 'passage')}"
         if self.seconds_left is None:
             return work

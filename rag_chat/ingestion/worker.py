@@ -9,6 +9,8 @@ from contextlib import closing, suppress
 from filelock import FileLock, Timeout
 
 from rag_chat.core.errors import PasswordError, RagChatError, StoppedError, UnreadableFileError
+from rag_chat.core.language import is_mostly_foreign
+from rag_chat.models import catalog
 from rag_chat.models.suite import Models
 from rag_chat.reading.process import ReaderProcess, Request
 from rag_chat.storage.database import Database
@@ -20,6 +22,7 @@ logger = logging.getLogger(__name__)
 
 POLL_S = 1.0  # for work that another process has queued
 RETRY_S = 30.0
+LANGUAGES_RETRY_S = 600.0  # a download that fails holds up other work meanwhile
 FETCH_PASSAGES = 256  # enough to sort into batches of like length
 STEP_PASSAGES = 8  # a question waits for at most this many
 
@@ -44,13 +47,21 @@ class Worker:
         stalled = filter(None, (self._stalled.get(space.id) for space in waiting_for))
         return self._error or next((error for _, error in stalled), None)
 
-    def fills(self, space: Space) -> bool:
+    def awaited(self, spaces: Sequence[Space]) -> list[Space]:
+        """Those that are being filled. Other languages are not waited for when their models cannot be had."""
+        return [s for s in spaces if self._fills(s) and not (s.role == "languages" and s.id in self._stalled)]
+
+    def _fills(self, space: Space) -> bool:
         own = self._models.own_embedder
         return space.embedder == own if own else space.role != "extra"
 
     def wake(self) -> None:
         self._error = None
         self._stalled.clear()
+        self.start()
+
+    def start(self) -> None:
+        """Like `wake`, but what has just failed is not tried again."""
         self._woken.set()
         with self._starting:
             if not self._thread.ident:
@@ -102,7 +113,10 @@ class Worker:
         try:
             if not self._originals.holds(digest):  # as after a power cut
                 raise UnreadableFileError("The library's copy of it is missing or damaged. Add the file again.")
-            self._jobs.complete(task, reader.read(request, report))
+            contents = reader.read(request, report)
+            if not self._models.own_embedder and is_mostly_foreign([chunk.text for chunk in contents.chunks]):
+                self._spaces.request(task.collection_id, catalog.ANY_LANGUAGE, "languages")
+            self._jobs.complete(task, contents)
         except UnreadableFileError as error:
             self._jobs.fail(task, str(error), locked=isinstance(error, PasswordError))
         except StoppedError:
@@ -111,7 +125,7 @@ class Worker:
     def _unfilled(self) -> Space | None:
         for space in self._spaces.all():
             due = self._stalled.get(space.id, (0.0,))[0] <= time.monotonic()
-            if self.fills(space) and due and (space.role == "next" or self._spaces.has_missing(space)):
+            if self._fills(space) and due and (space.role == "next" or self._spaces.has_missing(space)):
                 return space
         return None
 
@@ -128,6 +142,9 @@ class Worker:
                 step = texts[start : start + STEP_PASSAGES]
                 vectors.update(zip(step, self._models.embed(space.embedder, step), strict=True))
         except RagChatError as error:  # files can still be read, and other spaces filled
-            self._stalled[space.id] = time.monotonic() + RETRY_S, error
+            if space.role == "languages":
+                logger.warning("Other languages are searched by keyword only: %s", error)
+            pause = LANGUAGES_RETRY_S if space.role == "languages" else RETRY_S
+            self._stalled[space.id] = time.monotonic() + pause, error
             return
         self._spaces.fill(space, {passage.passage_id: vectors[passage.text] for passage in passages})

@@ -29,4 +29,19 @@ QUICK = BuiltIn(
 BETTER = BuiltIn(
     "Writing", "HuggingFaceTB/SmolLM2-1.7B-Instruct", "31b70e2e869a7173562077fd711b654946d38674", "chat", 3426, 4.5
 )
+ANY_LANGUAGE_EMBEDDER = BuiltIn(
+    "Searching other languages",
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+    "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+    "embed",
+    485,
+)
+ANY_LANGUAGE_RERANKER = BuiltIn(
+    "Ranking other languages",
+    "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1",
+    "1427fd652930e4ba29e8149678df786c240d8825",
+    "rank",
+    493,
+)
+ANY_LANGUAGE = "any language"  # names that embedder's vectors, apart from those of a user who chooses the same model
 CHAT_MODELS = {"quick": QUICK, "better": BETTER}

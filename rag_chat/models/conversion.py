@@ -37,10 +37,11 @@ class Converter(TransformersConverter):  # type: ignore[misc]
         elif self.task == "read":
             _halve(model, self.source / "model.safetensors")
         elif self.task == "rank":  # CTranslate2 runs an encoder without the small layers above it
-            layers = (model.base_model.pooler.dense, model.classifier)
+            top, is_bert = model.classifier, model.config.model_type == "bert"  # or else XLM-RoBERTa
+            layers = (model.base_model.pooler.dense, top) if is_bert else (top.dense, top.out_proj)
             # Copies, because converting scales the weights in place.
             self.head = [part.detach().numpy().copy() for layer in layers for part in (layer.weight, layer.bias)]
-            return model.base_model
+            return model.base_model if is_bert else model
         return model
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from rag_chat.core.errors import ModelError
 
+CONNECT_S = 30
 SETTINGS_FILES = ["*.json", "*.txt", "*.model", "*.jinja"]
 MODEL_FILES = [*SETTINGS_FILES, "model*.safetensors"]  # no pickled weights, which can run code
 
@@ -33,7 +34,8 @@ def download(
                 report(self.n)
 
     try:
-        return Path(snapshot_download(name, revision=revision, allow_patterns=files, tqdm_class=Progress))
+        options: dict[str, Any] = {"revision": revision, "allow_patterns": files, "tqdm_class": Progress}
+        return Path(snapshot_download(name, local_files_only=not _hub_answers(), **options))
     except Exception as error:  # the hub client lets through the errors of several HTTP libraries
         raise ModelError(f"{name} could not be downloaded. {_remedy(error)}, then try again.") from error
 
@@ -51,6 +53,16 @@ def downloaded(name: str) -> Path | None:
 
 def weight_bytes(folder: Path) -> int:
     return sum(path.stat().st_size for path in folder.glob(MODEL_FILES[-1]))
+
+
+def _hub_answers() -> bool:
+    """The client's own first request is retried for 25 seconds, which someone who is offline should not wait for."""
+    from huggingface_hub import constants, get_session
+
+    try:
+        return get_session().head(constants.ENDPOINT, timeout=CONNECT_S).status_code not in (502, 503, 504)
+    except Exception:  # noqa: BLE001 - the client raises the errors of several HTTP libraries
+        return False
 
 
 def _remedy(error: BaseException) -> str:

@@ -26,6 +26,9 @@ class Encoder:
     def tokenize(self, texts: Sequence[str] | Sequence[tuple[str, str]]) -> list[Encoding]:
         return list(self._tokenizer.encode_batch(list(texts)))
 
+    def knows(self, word: str) -> bool:
+        return self._tokenizer.token_to_id(word) is not None
+
     def states(self, encodings: Sequence[Encoding]) -> list[Floats]:
         """The last layer's output for each token of each text."""
         states: dict[int, Floats] = {}

@@ -10,6 +10,7 @@ import numpy as np
 from langchain_core.embeddings import Embeddings
 from langchain_core.language_models import BaseChatModel
 
+from rag_chat.core.language import is_english
 from rag_chat.core.settings import Settings
 from rag_chat.models import catalog, providers
 from rag_chat.models.choice import ModelChoice
@@ -72,11 +73,24 @@ class Models:
             return self._embeddings
         if name == catalog.EMBEDDER.name:
             return self._built_in(FastEmbeddings, catalog.EMBEDDER)
+        if name == catalog.ANY_LANGUAGE:
+            self._built_in(Reranker, catalog.ANY_LANGUAGE_RERANKER)  # first, so that the embedder stands for both
+            return self._built_in(FastEmbeddings, catalog.ANY_LANGUAGE_EMBEDDER)
         return self._once(name, lambda: HubEmbeddings(name))
 
     @property
     def reranker(self) -> Reranker:
         return self._built_in(Reranker, catalog.RERANKER)
+
+    @property
+    def reads_any_language(self) -> bool:
+        """Whether the models for other languages are here. They are downloaded when one first appears."""
+        return self.store.status(catalog.ANY_LANGUAGE_EMBEDDER).state == "ready"
+
+    def reranker_for(self, *texts: str) -> Reranker:
+        if all(map(is_english, texts)) or not self.reads_any_language:
+            return self.reranker
+        return self._built_in(Reranker, catalog.ANY_LANGUAGE_RERANKER)
 
     @property
     def reader(self) -> Reader:

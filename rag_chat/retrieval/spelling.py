@@ -41,7 +41,7 @@ def respell(
         best = {word.lower(): word for word, cost, _ in matches if cost == matches[0][1]}
         if len(stems(" ".join(best))) != 1:  # nothing is near, or two words are
             return found[0]
-        word = next(iter(best.values()))
+        word: str = next(iter(best.values()))
         return word.lower() if found[0].islower() else word.capitalize()
 
     return _PLAIN_WORD.sub(mend, query)

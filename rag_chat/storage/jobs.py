@@ -33,6 +33,7 @@ _BY_PATH = _DOCUMENTS.where(documents.c.path == bindparam("path"))
 @dataclass(frozen=True, slots=True)
 class Task:
     job_id: int
+    collection_id: int
     origin: Origin
     password: str | None
 
@@ -73,7 +74,9 @@ class JobStore:
     def unlock(self, collection_id: int, job_id: int, password: str) -> None:
         this = (jobs.c.collection_id == collection_id) & (jobs.c.id == job_id) & (jobs.c.state == "locked")
         with self._database.write() as connection:
-            connection.execute(update(jobs).where(this), {"state": "queued", "password": password, "error": ""})
+            connection.execute(
+                update(jobs).where(this), {"state": "queued", "password": password, "error": "", "progress": 0}
+            )
 
     def dismiss(self, collection_id: int, ids: Sequence[int]) -> None:
         """A file of a followed folder that did not go in stays as cancelled, or the next sync would try it again."""
@@ -109,7 +112,8 @@ class JobStore:
                         _end(connection, job, "unchanged", document_id=previous.id)
                         continue
                     connection.execute(_UPDATE, {"job": job.id, "state": "reading"})
-                    return Task(job.id, Origin(*(getattr(job, name) for name in Origin.__slots__)), job.password)
+                    origin = Origin(*(getattr(job, name) for name in Origin.__slots__))
+                    return Task(job.id, job.collection_id, origin, job.password)
         return None
 
     def report(self, task: Task, progress: float) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from sqlalchemy import Connection, Integer, Select, column, delete, func, insert, literal_column, select, table, text
 
 from rag_chat.core.records import Chunk
-from rag_chat.core.text import content_words, name_words, searchable
+from rag_chat.core.text import name_words, searchable
 from rag_chat.storage.schema import passages
 
 MAX_TERMS = 64
@@ -29,10 +29,10 @@ def remove(connection: Connection, passage_ids: Select[int]) -> None:
 
 
 def search(
-    connection: Connection, query: str, collection_id: int, document_ids: Iterable[str] | None, limit: int
+    connection: Connection, terms: list[str], collection_id: int, document_ids: Iterable[str] | None, limit: int
 ) -> dict[int, float]:
-    """BM25 scores by passage id. Each word is quoted, so nothing in a question is FTS5 syntax."""
-    terms = list(dict.fromkeys(content_words(query)))[:MAX_TERMS]
+    """BM25 scores by passage id, for any of some words or phrases. Each is quoted, so none is FTS5 syntax."""
+    terms = list(dict.fromkeys(terms))[:MAX_TERMS]
     if not terms:
         return {}
     rank = func.bm25(literal_column("keywords"))
@@ -51,13 +51,11 @@ def search(
 
 
 def purge(connection: Connection) -> None:
-    """FTS5 keeps the words of deleted rows until the segments that hold them are merged into its top level.
+    """FTS5 keeps the words of deleted rows until the segments that hold them are merged.
 
-    Merging is far quicker than rebuilding, but it can end below the top level. In older SQLite each merge also adds
-    two levels, and at 2,000 the index cannot be read. Its structure record, whose format is documented, shows both.
+    Merging is far quicker than rebuilding, but in older SQLite (seen in 3.40) each merge adds two levels, and at
+    2,000 the index cannot be read. They show in the length of its structure record, and a rebuild resets them.
     """
     connection.execute(insert(index), {"keywords": "optimize"})
-    structure = connection.scalar(text("SELECT block FROM keywords_data WHERE id = 10"))
-    top_is_empty = structure.endswith(b"\0\0")
-    if top_is_empty or len(structure) > MAX_STRUCTURE_BYTES:
+    if connection.scalar(text("SELECT length(block) FROM keywords_data WHERE id = 10")) > MAX_STRUCTURE_BYTES:
         connection.execute(insert(index), {"keywords": "rebuild"})

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection, select
 
+from rag_chat.core.text import content_words, phrases
 from rag_chat.storage import keywords
 from rag_chat.storage.database import Database
 from rag_chat.storage.schema import collections, passages, spaces, vectors
@@ -28,7 +29,13 @@ class SearchIndex:
 
     def by_keywords(self, query: str, document_ids: Sequence[str] | None, limit: int) -> dict[int, float]:
         with self._database.read() as connection:
-            return keywords.search(connection, query, self._collection_id, document_ids, limit)
+            return keywords.search(connection, content_words(query), self._collection_id, document_ids, limit)
+
+    def by_phrases(self, query: str, document_ids: Sequence[str] | None, limit: int) -> list[int]:
+        """The passages that hold a quotation or code from the query, unless it is too common to single any out."""
+        with self._database.read() as connection:
+            found = keywords.search(connection, phrases(query), self._collection_id, document_ids, limit + 1)
+        return list(found) if len(found) <= limit else []
 
     def by_vectors(
         self, space_id: int, queries: NDArray[np.float32], document_ids: Sequence[str] | None, limit: int

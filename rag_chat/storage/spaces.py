@@ -11,11 +11,12 @@ from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, 
 from rag_chat.core.records import described
 from rag_chat.storage.database import Database
 from rag_chat.storage.documents import load_passages
-from rag_chat.storage.schema import passages, spaces, vectors
+from rag_chat.storage.schema import collections, passages, spaces, vectors
 
 STORED_TYPE = "<f2"  # half the size of float32, and cosines agree to three places
 
-Role = Literal["active", "next", "extra"]  # searched; takes over once it is full; belongs to a program's own embedder
+# Searched; takes over once it is full; searched when another language is involved; belongs to a program's own embedder.
+Role = Literal["active", "next", "languages", "extra"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +51,8 @@ class SpaceStore:
             mine, same = spaces.c.collection_id == collection_id, spaces.c.embedder == embedder
             if role == "next":
                 connection.execute(delete(spaces).where(mine, ~same, spaces.c.role == "next"))
-            if connection.scalar(select(spaces.c.id).where(mine, same)) is None:
+            exists = connection.scalar(select(collections.c.id).where(collections.c.id == collection_id))
+            if exists and connection.scalar(select(spaces.c.id).where(mine, same)) is None:
                 connection.execute(insert(spaces), {"collection_id": collection_id, "embedder": embedder, "role": role})
 
     def has_missing(self, space: Space) -> bool:

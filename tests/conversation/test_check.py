@@ -1,0 +1,46 @@
+import pytest
+
+from rag_chat.conversation.check import check, numbers
+from rag_chat.conversation.select import lines_of
+from rag_chat.core.records import Passage, Source
+
+TEXT = (
+    "Northfield bought Eastgate in 2019 for £4,500,000. The deal did not include the warehouse. "
+    "It was approved by the council after six weeks. Staff kept their pensions."
+)
+LINES = lines_of(3, Source(Passage(TEXT, id=1, position=0, document_id="d", document="deal.txt", version=1)))
+
+
+@pytest.mark.parametrize(
+    ("claim", "support"),
+    [
+        ("Eastgate was bought by Northfield in 2019.", "Northfield bought Eastgate in 2019 for £4,500,000."),
+        ("The warehouse was not included in the deal.", "The deal did not include the warehouse."),
+        ("The council approved the deal after 6 weeks.", "It was approved by the council after six weeks."),
+    ],
+)
+def test_a_supported_sentence_cites_the_words_that_support_it(sample_library, claim, support):
+    sentence = check(claim, LINES, sample_library.models.reader)
+    assert [(number, TEXT[start:end]) for number, (start, end) in sentence.citations] == [(3, support)]
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        "Northfield bought Eastgate in 2018.",
+        "Northfield bought Eastgate for £450,000.",
+        "The council approved the deal after seven weeks.",
+        "Northfield bought Westgate in 2019.",
+        "Eastgate bought Northfield in 2019.",
+        "The deal included the warehouse.",
+        "Staff did not keep their pensions.",
+        "Staff kept their pensions because the union went on strike.",
+        "The moon is made of rock.",
+    ],
+)
+def test_an_unsupported_sentence_is_stopped(sample_library, claim):
+    assert check(claim, LINES, sample_library.models.reader) is None
+
+
+def test_numbers_are_compared_by_value():
+    assert numbers("£1,200.50 for three, or 2,54,970 and 7.0") == {"1200.5", "3", "254970", "7"}
