@@ -12,6 +12,7 @@ from langchain_core.documents import Document as LangChainDocument
 from langchain_core.runnables import Runnable
 
 from rag_chat.conversation import runnables
+from rag_chat.conversation.desk import Desk
 from rag_chat.conversation.turn import Question, run_turn, warm_up
 from rag_chat.core.errors import InputError, NotFoundError
 from rag_chat.core.events import Event, StageEvent, apply
@@ -251,13 +252,13 @@ class Collection:
                 found.id for name in documents for found in self._documents.matching(name) or [self.document(name)]
             ]
         messages: list[Message] = runnables.to_messages(history)
-        asked = Question(question, messages, scope, query, search_only)
-        return self._turn(asked, check_stop)
+        desk = Desk(self._models, self._retriever, scope, check_stop, self.page_image)
+        return self._turn(Question(question, messages, query, search_only), desk)
 
-    def _turn(self, asked: Question, check_stop: Callable[[], None]) -> Generator[Event, None, None]:
+    def _turn(self, asked: Question, desk: Desk) -> Generator[Event, None, None]:
         if not is_english(asked.query or asked.text):
-            yield from self._prepare_languages(check_stop)
-        yield from run_turn(asked, self._retriever, self._models, check_stop)
+            yield from self._prepare_languages(desk.check_stop)
+        yield from run_turn(asked, desk)
 
     def _prepare_languages(self, check_stop: Callable[[], None]) -> Generator[Event, None, None]:
         """The first question in another language waits for the vectors that can find its answer."""

@@ -9,7 +9,7 @@ import typer
 
 from rag_chat.cli.terminal import AsJson, CollectionName, load_models, open_library, show, show_json, tell
 from rag_chat.core.errors import RagChatError
-from rag_chat.core.events import QueryEvent, SentenceEvent, apply
+from rag_chat.core.events import QueryEvent, SentenceEvent, StepEvent, apply
 from rag_chat.core.records import Answer, Message, Passage, Source
 from rag_chat.core.text import shorten
 
@@ -161,9 +161,13 @@ def _converse(collection: "Collection", question: str, history: list[Message], d
         match event:
             case QueryEvent(query) if query != question.strip():
                 tell(f"Searched for: {query}")
+            case StepEvent(step):
+                tell(f"Then searched for: {step}")
             case SentenceEvent(sentence):
-                show(f"{' ' if answer.sentences[1:] else ''}{sentence}", end="")
+                show(f"{sentence.gap if answer.sentences[1:] else ''}{sentence}", end="")
     show()
+    for grid in answer.grids:
+        show("\n" + (grid.sql or "\n".join("\t".join(row) for row in (grid.columns, *grid.rows))))
     if answer.sources:
         show()
     for number, source in answer.cited():

@@ -1,41 +1,51 @@
 """From sources to a reply: an answer, a question back, a correction, or the word that the documents do not say."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Literal
 
 from rag_chat.conversation import wording
 from rag_chat.conversation.compare import extreme
 from rag_chat.conversation.compose import MAX_QUOTE_WORDS, Composer, quotation
 from rag_chat.conversation.decide import Decider, Decision, rival_rows
-from rag_chat.conversation.intent import Intent, calculation_in, intent_of
-from rag_chat.conversation.select import Line, Numbered, lines_of, ranked
+from rag_chat.conversation.desk import Desk, Reply, say
+from rag_chat.conversation.draft import draft
+from rag_chat.conversation.intent import Intent, intent_of
+from rag_chat.conversation.listing import ask_each, list_all
+from rag_chat.conversation.pictures import find_picture
+from rag_chat.conversation.select import Numbered, lines_of, ranked
+from rag_chat.conversation.steps import read_together
+from rag_chat.conversation.summary import subject_of, summarise
+from rag_chat.conversation.tables.answering import compute, needs_calculation
 from rag_chat.conversation.understand import Plan
 from rag_chat.core.events import DeclinedEvent, Event, SentenceEvent, StageEvent
 from rag_chat.core.language import is_english
 from rag_chat.core.records import Sentence
-from rag_chat.core.text import stems
-from rag_chat.models.suite import Models
+from rag_chat.core.text import listed, stems
+from rag_chat.retrieval.links import Step
 
 QUOTE_COVERS = 0.5  # of the question's words. A sentence with fewer does not read as an answer to it
 TELLS_MORE = 6  # words that a quotation must add to a statement, to be worth reading after it
 RELEVANT_ABROAD = -2.0  # the multilingual reranker's logit
 MAX_OPTIONS = 6
 
-Reply = Generator[Event, None, bool]  # ends with whether it answered
-
 
 class Answerer:
-    def __init__(self, models: Models, check_stop: Callable[[], None]) -> None:
-        self._models = models
-        self._decider, self._composer = Decider(models, check_stop), Composer(models, check_stop)
+    def __init__(self, desk: Desk) -> None:
+        self._desk, self._models = desk, desk.models
+        self._decider, self._composer = Decider(desk.models, desk.check_stop), Composer(desk.models, desk.check_stop)
 
-    def reply(self, plan: Plan, found: Sequence[Numbered]) -> Iterator[Event]:
+    def reply(self, plan: Plan, found: Sequence[Numbered], steps: Sequence[Step]) -> Iterator[Event]:
         """`found` has the sources of each of the plan's queries."""
         if not all(found):
-            answered = yield from _say(wording.NO_DOCUMENTS)
+            answered = yield from say(wording.NO_DOCUMENTS)
         elif plan.task in ("larger", "smaller"):
             yield StageEvent("Reading the sources")
             answered = yield from self._compare(plan.queries, found, plan.task)
+        elif plan.task not in ("answer", "restate"):
+            answered = yield from self._go_wide(plan, found[0])
+        elif steps and (yield from self._in_steps(plan.queries[0], steps, found[0])):
+            answered = True
         else:
             answered = False
             for question, sources in zip(plan.queries, found, strict=True):
@@ -45,29 +55,51 @@ class Answerer:
         if not answered:
             yield DeclinedEvent()
 
+    def _in_steps(self, question: str, steps: Sequence[Step], sources: Numbered) -> Reply:
+        for step in steps if intent_of(question) == "fact" else ():
+            if (yield from read_together(question, step, sources, self._desk)):
+                return True
+        return False
+
+    def _go_wide(self, plan: Plan, sources: Numbered) -> Reply:
+        desk, question = self._desk, plan.queries[0]
+        if plan.task == "summary" and (subject := subject_of(plan.subject, plan.follows_up, sources, desk)):
+            return (yield from summarise(subject, desk))
+        if plan.task in ("summary", "draft"):
+            return (yield from draft(plan.subject, sources, desk))
+        if plan.task == "picture":  # "what does the map show" may be answered by the text too
+            found = yield from find_picture(plan.subject, sources, desk)
+            return found or (yield from self._answer(question, sources, wording.NOT_FOUND, simply=False))
+        if (yield from compute(question, sources, desk)):
+            return True
+        if plan.task == "each":
+            return (yield from ask_each(plan.subject, desk))
+        return (yield from list_all(plan.subject, question.lower().startswith("which"), desk))
+
     def _answer(self, question: str, sources: Numbered, missing: str, simply: bool) -> Reply:
         intent = intent_of(question)
-        if intent == "summary":
-            return (yield from _say(wording.NO_SUMMARY))
+        if intent == "fact" and (yield from compute(question, sources, self._desk)):
+            return True
         if not is_english(question) or not is_english(sources[0][1].passage.text):
             return (yield from self._closest_words(question, sources, missing))
 
         decision = self._decider.decide(question, intent, sources)
-        if _needs_calculation(question, [decision.line] if decision else lines_of(*sources[0])):
-            return (yield from _say(wording.NO_CALCULATION))
+        read = [decision.line] if decision else lines_of(*sources[0])
+        if needs_calculation(question, read, decision.answer if decision else ""):
+            return (yield from say(wording.NO_CALCULATION))
         if (decision is None or intent == "explanation") and (denial := self._decider.denial(question, sources)):
-            return (yield from _say(wording.FALSE_PREMISE, quotation(denial)))
+            return (yield from say(wording.FALSE_PREMISE, quotation(denial)))
         if decision is None:
-            return (yield from _say(missing))
+            return (yield from say(missing))
         if options := rival_rows(question, decision):
-            listed = [*options[:MAX_OPTIONS], "another"] if options[MAX_OPTIONS:] else options
-            return (yield from _say(wording.WHICH.format(options=f"{', '.join(listed[:-1])} or {listed[-1]}")))
+            offered = [*options[:MAX_OPTIONS], "another"] if options[MAX_OPTIONS:] else options
+            return (yield from say(wording.WHICH.format(options=listed(offered, "or"))))
         if rival := self._decider.rival(question, intent, sources, decision):
-            yield from _say(wording.DISAGREEMENT)
+            yield from say(wording.DISAGREEMENT)
             for side in (decision, rival):
-                yield from _say(f"{side.line.passage.document}:", quotation(side))
+                yield SentenceEvent(replace(quotation(side), label=side.line.passage.document))
             return True
-        return (yield from self._compose(question, intent, decision, sources, simply)) or (yield from _say(missing))
+        return (yield from self._compose(question, intent, decision, sources, simply)) or (yield from say(missing))
 
     def _compose(self, question: str, intent: Intent, decision: Decision, sources: Numbered, simply: bool) -> Reply:
         writer, quoted = self._models.writer, quotation(decision)
@@ -99,7 +131,7 @@ class Answerer:
         if intent != "yes or no" and not (decision.located and (decision.is_sure or not writer.quotes_first)):
             return False
         if simply:
-            yield from _say(wording.NO_SIMPLER)
+            yield from say(wording.NO_SIMPLER)
         yield SentenceEvent(quoted)
         return True
 
@@ -112,7 +144,7 @@ class Answerer:
         decisions = [decision for decision in read if decision and decision.located]
         best = extreme([decision.answer for decision in decisions], direction)
         if len(decisions) < max(len(questions), 2) or not best:
-            return (yield from _say(wording.NO_COMPARISON))
+            return (yield from say(wording.NO_COMPARISON))
         figure = decisions[best[0]].answer
         verdict = f"They are the same: {figure}." if len(best) == len(decisions) else f"The {direction} is {figure}."
         yield SentenceEvent(Sentence(verdict, "computed", tuple(decision.line.citation for decision in decisions)))
@@ -127,27 +159,15 @@ class Answerer:
         if self._models.reads_any_language:
             reranker = self._models.reranker_for(question, source.passage.text)
             if reranker.score(question, [source.passage.text])[0] < RELEVANT_ABROAD:
-                return (yield from _say(missing))
+                return (yield from say(missing))
             line = ranked(question, lines, reranker)[0]
         else:
             asked = stems(question)
             line = max(lines, key=lambda line: len(asked & stems(line.text)))
             if not asked & stems(line.text):
-                return (yield from _say(wording.NO_LANGUAGES))
-        yield from _say(wording.UNREADABLE, Sentence(line.text, "quoted", (line.citation,)))
+                return (yield from say(wording.NO_LANGUAGES))
+        yield from say(wording.UNREADABLE, Sentence(line.text, "quoted", (line.citation,)))
         return True
-
-
-def _say(remark: str, *quoted: Sentence) -> Reply:
-    yield from map(SentenceEvent, [Sentence(remark), *quoted])
-    return False
-
-
-def _needs_calculation(question: str, lines: Sequence[Line]) -> bool:
-    """One row must not pass for the sum or the largest of a table, unless the table itself gives that figure."""
-    cue = calculation_in(question)
-    rows = [line for line in lines if line.is_row]
-    return cue is not None and 2 * len(rows) > len(lines) and not any(cue.lower() in row.text.lower() for row in rows)
 
 
 def _is_brief(quoted: Sentence, decision: Decision) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from rag_chat.conversation.select import Line, as_notes
 from rag_chat.core.records import Sentence
-from rag_chat.core.text import stems
+from rag_chat.core.text import NUMBER_WORDS, stems
 from rag_chat.models.reader import Reader, claim_prompt
 
 MAX_SPANS = 3
@@ -14,16 +14,12 @@ MIN_OVERLAP = 0.5  # of a sentence's words. With fewer, it is about something el
 ENTAILED = 0.7
 
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
-_NUMBER_WORDS = {
-    word: str(value)
-    for value, word in enumerate("two three four five six seven eight nine ten eleven twelve".split(), 2)  # noqa: SIM905
-}
 _NAME = re.compile(r"(?<=[\w,;] )[A-Z][\w-]+")
 
 
-def check(claim: str, evidence: Sequence[Line], reader: Reader, anchor: Line | None = None) -> Sentence | None:
-    """`anchor` is the line that the sentence is known to be about."""
-    support = [anchor] if anchor else _support(claim, evidence)
+def check(claim: str, evidence: Sequence[Line], reader: Reader, anchors: Sequence[Line] = ()) -> Sentence | None:
+    """`anchors` are the lines that the sentence is known to be about."""
+    support = anchors or _support(claim, evidence)
     context = as_notes(_with_context(support, evidence))
     if not support or not _is_grounded(claim, context) or reader.judge(claim_prompt(context, claim)).yes < ENTAILED:
         return None
@@ -42,7 +38,7 @@ def _is_grounded(claim: str, context: str) -> bool:
 
 def numbers(text: str) -> set[str]:
     plain = re.sub(r"(?<=\d),(?=\d{2,3}(?!\d))", "", text.lower())
-    written = {_NUMBER_WORDS[word] for word in re.findall(r"[a-z]+", plain) if word in _NUMBER_WORDS}
+    written = {NUMBER_WORDS[word] for word in re.findall(r"[a-z]+", plain) if word in NUMBER_WORDS}
     return written | {number.rstrip("0").rstrip(".") if "." in number else number for number in _NUMBER.findall(plain)}
 
 

@@ -1,7 +1,7 @@
 """Turns a decision into sentences: a quotation, or what the chat model wrote and the check let through."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -17,10 +17,12 @@ from rag_chat.models.writer import Prompt
 
 MAX_QUOTE_WORDS = 45
 MIN_WORDS = 4
+MIN_ALONE_WORDS = 7
 MAX_ADDED_STEMS = 1  # "pay" may become "paid"
 RELATED = 3.0  # how far below the answer's passage another may score, and still be evidence
 
 _LEANS_BACK = re.compile(r"(?:he|she|it|they|this|these|that|those|his|her|its|their)\b", re.IGNORECASE)
+_LINKS_BACK = re.compile(r"(?:however|also|but|and|so|thus|therefore|instead|for example|see|such)\b", re.IGNORECASE)
 _VERDICT = re.compile(r"^(?:yes|no)(?:[,.:;–—]\s*|$)", re.IGNORECASE)
 
 
@@ -46,12 +48,19 @@ def quotation(decision: Decision) -> Sentence:
     return Sentence(" ".join(line.text.split()), "quoted", (line.citation,))
 
 
+def stands_alone(line: Line) -> bool:
+    """Whether it can be quoted without what comes before it."""
+    count = len(words(line.text))
+    fits = line.is_sentence and MIN_ALONE_WORDS <= count <= MAX_QUOTE_WORDS and not line.text[0].islower()
+    return fits and not _LEANS_BACK.match(line.text) and not _LINKS_BACK.match(line.text)
+
+
 @dataclass(frozen=True)
 class Composer:
     models: Models
     check_stop: Callable[[], None]
 
-    def statement(self, question: str, decision: Decision) -> Sentence | None:
+    def statement(self, question: str, decision: Decision, also: Line | None = None) -> Sentence | None:
         """The question and the reader's answer as one sentence. A small model can be trusted with this much."""
         prompt = write.phrase_prompt(question, decision.answer)
         with closing(write.sentences(self.models.writer, prompt, self.check_stop)) as drafts:
@@ -59,7 +68,8 @@ class Composer:
         said, given = stems(claim), stems(f"{question} {decision.answer}")
         if len(words(claim)) < MIN_WORDS or not stems(decision.answer) <= said or len(said - given) > MAX_ADDED_STEMS:
             return None
-        return check(claim, decision.lines, self.models.reader, decision.line if decision.located else None)
+        anchors = [line for line in (also, decision.line) if line and decision.located]
+        return check(claim, decision.lines, self.models.reader, anchors)
 
     def explanation(self, question: str, decision: Decision, sources: Numbered, simply: bool) -> Iterator[Sentence]:
         writer = self.models.writer
@@ -69,18 +79,23 @@ class Composer:
         evidence = [*decision.lines, *(line for other in others[: allowance.passages - 1] for line in lines_of(*other))]
         asked = f"{question} Say it in very simple words." if simply else question
 
-        seen: set[str] = set()
         prompt = self._prompt(question, asked, decision, evidence, allowance.tokens)
-        with closing(write.sentences(writer, prompt, self.check_stop)) as drafts:
+        for place, sentence in enumerate(self.checked(prompt, evidence, allowance.sentences)):
+            # A small model can write something true that is beside the point.
+            if writer.local and not place and not _gives_answer(sentence, question, decision):
+                return
+            yield sentence
+
+    def checked(self, prompt: Prompt, evidence: Sequence[Line], limit: int) -> Iterator[Sentence]:
+        """What the chat model writes, up to the first sentence that fails: those after it may lean on it."""
+        seen: set[str] = set()
+        with closing(write.sentences(self.models.writer, prompt, self.check_stop)) as drafts:
             # The reader gives the yes or no, so the chat model's own is dropped.
             claims = (claim for draft in drafts if len(words(claim := _VERDICT.sub("", draft))) >= MIN_WORDS)
-            for claim in islice(claims, allowance.sentences):
+            for claim in islice(claims, limit):
                 if seen and stems(claim) <= seen:
                     continue
                 if not (sentence := check(claim[0].upper() + claim[1:], evidence, self.models.reader)):
-                    return  # what follows may lean on it
-                # A small model can write something true that is beside the point.
-                if writer.small and not seen and not _gives_answer(sentence, question, decision):
                     return
                 seen |= stems(claim)
                 yield sentence

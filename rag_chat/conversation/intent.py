@@ -3,17 +3,12 @@
 import re
 from typing import Literal
 
-Intent = Literal["fact", "yes or no", "explanation", "summary"]
+Intent = Literal["fact", "yes or no", "explanation"]
 
-_POLITE = r"(?:(?:please|(?:can|could|would) you|do you know|tell me|and|but|so|ok|okay)\W+)*"
+POLITE = r"(?:(?:please|(?:can|could|would) you|do you know|tell me|and|but|so|ok|okay)\W+)*"
 _WH = r"\b(?:what|who|whom|when|where|why|how|which)\b"
-_SUMMARY = re.compile(
-    rf"{_POLITE}(?:summari[sz]e|sum up|tl;?dr|(?:give|write)(?: me)? an? (?:\w+ )?(?:summary|overview)"
-    r"|what(?:'s| is| are) (?:this|the|these|my) (?:\w+ )?(?:document|file|pdf|paper|report|book)s? about)",
-    re.IGNORECASE,
-)
 _EXPLANATION = re.compile(
-    rf"{_POLITE}(?:why|explain|describe|how (?:do|does|did|can|could|should|would|will|to|is|are|was|were|come)"
+    rf"{POLITE}(?:why|explain|describe|how (?:do|does|did|can|could|should|would|will|to|is|are|was|were|come)"
     r"|what happen(?:s|ed)|what(?:'s| is| are) the differences?|what (?:do|should|can) (?:i|we) do|about)\b",
     re.IGNORECASE,
 )
@@ -23,19 +18,12 @@ _YES_OR_NO = re.compile(
     re.IGNORECASE,
 )
 _PRESUMES = re.compile(
-    rf"{_POLITE}(?:why|when|where|how|how (?:long|often)) ((?:is|are|was|were|do|does|did|will|has|have|must)\b.+)",
-    re.IGNORECASE,
-)
-_CALCULATION = re.compile(
-    r"\b(?:add(?:ed)? up|sum of|average|between them|altogether|combined|how many (?:rows|entries|records)"
-    r"|highest|lowest|largest|smallest|biggest|fewest|cheapest|the (?:most|least))\b",
+    rf"{POLITE}(?:why|when|where|how|how (?:long|often)) ((?:is|are|was|were|do|does|did|will|has|have|must)\b.+)",
     re.IGNORECASE,
 )
 
 
 def intent_of(question: str) -> Intent:
-    if _SUMMARY.match(question):
-        return "summary"
     if _EXPLANATION.match(question):
         return "explanation"
     if _YES_OR_NO.match(question) and not re.search(rf"{_WH}|\bor\b(?! not)", question, re.IGNORECASE):
@@ -47,9 +35,3 @@ def premise_of(question: str) -> str | None:
     """What a question takes for granted, as a question: "Why did it close?" gives "did it close?"."""
     found = _PRESUMES.match(question)
     return found[1] if found else None
-
-
-def calculation_in(question: str) -> str | None:
-    """The words that ask for a sum or a ranking."""
-    found = _CALCULATION.search(question)
-    return found[0] if found else None

@@ -26,14 +26,14 @@ def chain(stream: Callable[[str, Sequence[Any]], Iterator[Event]]) -> Runnable[I
     """Streams the query, then each checked sentence, then the context with its supporting spans."""
 
     def converse(inputs: Inputs) -> Iterator[Inputs]:
-        gap = ""
+        begun = False
         for event in stream(inputs["input"], inputs.get("chat_history") or ()):
             match event:
                 case QueryEvent(query):
                     yield AddableDict(query=query)
                 case SentenceEvent(sentence):
-                    yield AddableDict(answer=f"{gap}{sentence}")
-                    gap = " "
+                    yield AddableDict(answer=f"{sentence.gap if begun else ''}{sentence}")
+                    begun = True
                 case DoneEvent(answer):
                     yield AddableDict(context=_documents(answer), abstained=answer.abstained)
 

@@ -1,20 +1,21 @@
 """One turn of a conversation: understand, retrieve, select, decide, write and check."""
 
 import time
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, zip_longest
 
 from rag_chat.conversation import rewrite, small_talk, write
 from rag_chat.conversation.answering import Answerer
+from rag_chat.conversation.desk import Desk
 from rag_chat.conversation.select import Numbered
-from rag_chat.conversation.understand import Plan, understand
+from rag_chat.conversation.understand import as_written, understand
 from rag_chat.core.errors import InputError
-from rag_chat.core.events import DoneEvent, Event, QueryEvent, SentenceEvent, SourcesEvent, StageEvent, apply
+from rag_chat.core.events import DoneEvent, Event, QueryEvent, SentenceEvent, SourcesEvent, StageEvent, StepEvent, apply
 from rag_chat.core.records import Answer, Message, Seconds, Sentence, Source
-from rag_chat.models.suite import Models
 from rag_chat.models.writer import Writer
-from rag_chat.retrieval.retriever import SOURCES, Retriever
+from rag_chat.retrieval.links import Step
+from rag_chat.retrieval.retriever import SOURCES
 
 MAX_QUESTION_CHARS = 2000
 
@@ -23,7 +24,6 @@ MAX_QUESTION_CHARS = 2000
 class Question:
     text: str
     history: Sequence[Message]
-    scope: Sequence[str] | None  # ids of the documents to search
     query: str | None  # the user's own search, in place of the rewrite
     search_only: bool
 
@@ -40,14 +40,12 @@ def checked_question(text: str) -> str:
     return text
 
 
-def run_turn(
-    question: Question, retriever: Retriever, models: Models, check_stop: Callable[[], None]
-) -> Generator[Event, None, None]:
+def run_turn(question: Question, desk: Desk) -> Generator[Event, None, None]:
     start = time.perf_counter()
     answer, seconds = Answer(), Seconds()
-    with models.priority.question():
-        for event in _stages(question, retriever, models, check_stop):
-            check_stop()
+    with desk.models.priority.question():
+        for event in _stages(question, desk):
+            desk.check_stop()
             answer = apply(answer, event)
             elapsed = round(time.perf_counter() - start, 3)
             if isinstance(event, SourcesEvent):
@@ -66,10 +64,8 @@ def warm_up(writer: Writer) -> None:
         pieces.close()
 
 
-def _stages(
-    question: Question, retriever: Retriever, models: Models, check_stop: Callable[[], None]
-) -> Iterator[Event]:
-    text = checked_question(question.text)
+def _stages(question: Question, desk: Desk) -> Iterator[Event]:
+    text, retriever = checked_question(question.text), desk.retriever
     if question.query is None and (reply := small_talk.reply_to(text)):
         yield QueryEvent(text)
         if not question.search_only:
@@ -78,19 +74,25 @@ def _stages(
 
     yield StageEvent("Searching")
     if question.query is None:
-        plan, history = understand(text, question.history, models), question.history
+        plan, history = understand(text, question.history, desk.models), question.history
         plan = replace(plan, queries=tuple(map(retriever.respell, plan.queries)))
     else:
         text, history = checked_question(question.query), ()
-        plan = Plan((text,))
+        plan = as_written(text)
     yield QueryEvent(" ".join(plan.queries))
     # The user's own words are searched too, unless they only point at earlier turns or at part of the plan.
     whole = plan.task == "answer" and len(plan.queries) == 1
-    found = [retriever.search(query, text if whole else query, history, question.scope) for query in plan.queries]
+    searched = (plan.subject,) if plan.task in ("draft", "list", "each") else plan.queries
+    found = [retriever.search(query, text if whole else query, history, desk.scope) for query in searched]
+    steps: list[Step] = []
+    if whole and not (history and rewrite.is_follow_up(text)):
+        found[0], steps = retriever.follow_links(plan.queries[0], found[0], desk.scope)
+        yield from map(StepEvent, dict.fromkeys(step.name for step in steps))
     sources, numbered = _merge(found)
     yield SourcesEvent(sources)
     if not question.search_only:
-        yield from Answerer(models, check_stop).reply(plan, numbered)
+        desk.numbers.update((source.passage.id, number) for number, source in enumerate(sources, 1))
+        yield from Answerer(desk).reply(plan, numbered, steps)
 
 
 def _merge(found: Sequence[Sequence[Source]]) -> tuple[tuple[Source, ...], list[Numbered]]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from rag_chat.conversation import references, wording
+from rag_chat.conversation import references, wide, wording
 from rag_chat.conversation.rewrite import exchanges_of, is_fragment, standalone
 from rag_chat.core.records import Message
 from rag_chat.core.text import stems
@@ -16,7 +16,9 @@ MAX_COMPARED = 3
 @dataclass(frozen=True, slots=True)
 class Plan:
     queries: tuple[str, ...]  # questions that stand alone
-    task: Literal["answer", "restate", "larger", "smaller"] = "answer"
+    task: Literal["answer", "restate", "larger", "smaller"] | wide.Task = "answer"
+    subject: str = ""  # of a task that goes beyond one passage
+    follows_up: bool = False
 
 
 def understand(message: str, history: Sequence[Message], models: Models) -> Plan:
@@ -34,10 +36,18 @@ def understand(message: str, history: Sequence[Message], models: Models) -> Plan
         options = stems(answered) - stems(wording.WHICH)
         if answered.startswith(wording.WHICH.partition("{")[0]) and is_fragment(message) and stems(message) & options:
             return Plan((f"{asked.rstrip(' ?')} for {message.strip(' ?.')}?",))
+    if (request := wide.request_in(message)) and request.task == "summary":  # "summarise it" needs no rewrite
+        return Plan((message,), *request, bool(exchanges))
+    if request:
+        return as_written(standalone(message, history, models))
     queries: list[str] = []
-    for part in references.parts_of(message):
+    for part in wide.compared_in(message) or references.parts_of(message):
         queries.append(standalone(part, [*history, *(Message("user", query) for query in queries)], models))
     return Plan(tuple(queries))
+
+
+def as_written(query: str) -> Plan:
+    return Plan((query,), *(wide.request_in(query) or ("answer", "")))
 
 
 def _are_alike(one: set[str], other: set[str]) -> bool:

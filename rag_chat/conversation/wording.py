@@ -3,8 +3,10 @@
 NO_DOCUMENTS = "There is nothing to search yet. Add some documents, then ask again."
 NOT_FOUND = "I couldn’t find that in your documents."
 PART_NOT_FOUND = "I couldn’t find this part in your documents: {question}"
-NO_SUMMARY = "I can’t summarise whole documents, because I read only a few passages. Ask about something specific."
-NO_CALCULATION = "That needs a calculation over a whole table, which I can’t do. I can look up single rows."
+NO_CALCULATION = (
+    "That needs a calculation, and I couldn’t match all of the question to a table. "
+    "Try it with the table’s own words for its columns and values."
+)
 NO_COMPARISON = "I can’t compare those, because they are not single figures in the same unit."
 NO_SIMPLER = "I couldn’t put it more simply and still match the source, which says:"
 UNREADABLE = "I can’t read this language well enough to answer. These are the closest words in your documents:"
@@ -15,3 +17,21 @@ NO_LANGUAGES = (
 FALSE_PREMISE = "Your documents say otherwise:"
 DISAGREEMENT = "Your documents give different answers."
 WHICH = "Which do you mean: {options}?"
+
+NO_TEXT = "No text could be read from that document."
+SUMMARY = "Key points from each part of {subject}:"
+SUMMARY_OF_EACH = "Key points from each of the {subject}:"
+PARTIAL_SUMMARY = "This covers only the first {done} of the {all} documents. Limit the chat to the others for the rest."
+DRAFT = "What your documents say about {topic}:"
+DRAFT_LIMIT = "This draws on the ten closest passages, so your documents may say more."
+LIST = "These passages match:"
+LIST_WHOLE = "Found {found}, reading the closest passages of all {all}."
+LIST_PARTIAL = (
+    "Found {found}. This may not be all: I read the closest passages of {read} of the {all}, the likeliest first."
+)
+EACH = "What each document gives for {subject}:"
+EACH_WHOLE = "I found it in {found} of the {all}."
+EACH_PARTIAL = "This is partial: I read only the likeliest {read} of the {all}, and found it in {found}."
+PICTURE = "It is in {place}:"
+PICTURE_SEEN = "The model saw the page, but only what matches the page’s text is shown. Open the source to see it."
+PICTURE_TEXT_ONLY = "Only its text was read, not the picture itself. Open the source to see it."

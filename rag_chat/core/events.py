@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from rag_chat.core.records import Answer, Sentence, Source
+from rag_chat.core.records import Answer, Grid, Sentence, Source
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +18,25 @@ class QueryEvent:
 @dataclass(frozen=True, slots=True)
 class SourcesEvent:
     sources: tuple[Source, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class StepEvent:
+    """A further search, with what an earlier one found."""
+
+    step: str
+
+
+@dataclass(frozen=True, slots=True)
+class CitedEvent:
+    """One more source, which the next sentence cites."""
+
+    source: Source
+
+
+@dataclass(frozen=True, slots=True)
+class GridEvent:
+    grid: Grid
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +56,17 @@ class DoneEvent:
     answer: Answer
 
 
-Event = StageEvent | QueryEvent | SourcesEvent | SentenceEvent | DeclinedEvent | DoneEvent
+Event = (
+    StageEvent
+    | QueryEvent
+    | StepEvent
+    | SourcesEvent
+    | CitedEvent
+    | SentenceEvent
+    | GridEvent
+    | DeclinedEvent
+    | DoneEvent
+)
 
 
 def apply(answer: Answer, event: Event) -> Answer:
@@ -47,6 +76,12 @@ def apply(answer: Answer, event: Event) -> Answer:
             return replace(answer, query=query)
         case SourcesEvent(sources):
             return replace(answer, sources=sources)
+        case StepEvent(step):
+            return replace(answer, steps=(*answer.steps, step))
+        case CitedEvent(source):
+            return replace(answer, sources=(*answer.sources, source))
+        case GridEvent(grid):
+            return replace(answer, grids=(*answer.grids, grid))
         case SentenceEvent(sentence):
             marked = list(answer.sources)
             for number, span in sentence.citations:

@@ -8,6 +8,8 @@ from typing import Any, Literal, NamedTuple
 from rag_chat.core.blocks import Box
 from rag_chat.core.text import Span, name_words
 
+MAX_PASSAGE_CHARS = 1000  # with its headings, about what the embedder reads
+
 
 @dataclass(frozen=True, slots=True)
 class Document:
@@ -114,6 +116,12 @@ class Sentence:
     text: str
     kind: Literal["quoted", "supported", "computed", "not a claim"] = "not a claim"
     citations: tuple[Citation, ...] = ()
+    label: str | None = None  # with one, even an empty one, it starts a new line
+
+    @property
+    def gap(self) -> str:
+        """What comes between it and the sentence before."""
+        return " " if self.label is None else "\n"
 
     @property
     def numbers(self) -> list[int]:
@@ -121,7 +129,18 @@ class Sentence:
 
     def __str__(self) -> str:
         text = f"“{self.text}”" if self.kind == "quoted" else self.text
-        return " ".join([text, *(f"[{number}]" for number in self.numbers)])
+        return " ".join([f"{self.label}: {text}" if self.label else text, *(f"[{number}]" for number in self.numbers)])
+
+
+@dataclass(frozen=True, slots=True)
+class Grid:
+    """A table that comes with an answer: a result, or with `sql`, the rows that a query used."""
+
+    columns: tuple[str, ...]
+    rows: tuple[tuple[str, ...], ...]
+    total: int = 0  # of rows, when only the first are kept
+    sql: str = ""
+    bars: tuple[float, ...] = ()  # a figure for each row, where a chart helps
 
 
 @dataclass(frozen=True, slots=True)
@@ -142,10 +161,12 @@ class Answer:
     sources: tuple[Source, ...] = ()
     abstained: bool = False
     seconds: Seconds = Seconds()
+    steps: tuple[str, ...] = ()  # the further searches that it took
+    grids: tuple[Grid, ...] = ()
 
     @property
     def text(self) -> str:
-        return " ".join(map(str, self.sentences))
+        return "".join(f"{sentence.gap}{sentence}" for sentence in self.sentences).lstrip()
 
     @property
     def kind(self) -> Literal["quoted", "written", "computed"] | None:
@@ -174,6 +195,8 @@ class Answer:
             "abstained": self.abstained,
             "kind": self.kind,
             "sources": [source.as_dict() for source in self.sources],
+            "steps": list(self.steps),
+            "tables": [{"columns": grid.columns, "rows": grid.rows, "sql": grid.sql or None} for grid in self.grids],
             "seconds": {"sources": seconds.sources, "first_word": seconds.first_word, "total": seconds.total},
         }
 

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from functools import lru_cache
 
 import regex
@@ -17,6 +18,11 @@ STOP_WORDS = frozenset(
     this those to too us ve very was we were what whats when where which while who whom whose why will with would you
     your yours""".split()  # noqa: SIM905
 )
+
+NUMBER_WORDS = {
+    word: str(value)
+    for value, word in enumerate("two three four five six seven eight nine ten eleven twelve".split(), 2)  # noqa: SIM905
+}
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _UNSPACED_RUN = regex.compile(rf"[{_UNSPACED}ー]{{2,}}")
@@ -78,8 +84,16 @@ def matching_words(text: str, query: str) -> list[Span]:
 
 @lru_cache(maxsize=50_000)
 def _stem(word: str) -> str:
-    plain = regex.sub(r"(?<=\p{Latin})\p{M}+", "", unicodedata.normalize("NFD", word))
-    return str(Stemmer.Stemmer("english", 0).stemWord(plain))  # a stemmer cannot be shared between threads
+    return str(Stemmer.Stemmer("english", 0).stemWord(unaccented(word)))  # one cannot be shared between threads
+
+
+def unaccented(text: str) -> str:
+    return text if text.isascii() else regex.sub(r"(?<=\p{Latin})\p{M}+", "", unicodedata.normalize("NFD", text))
+
+
+def folded(text: str) -> str:
+    """Its words alone, without case or accents."""
+    return " ".join(words(unaccented(text)))
 
 
 def name_words(name: str) -> str:
@@ -101,6 +115,10 @@ def as_markdown_text(text: str) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(items: Sequence[str], joint: str = "and") -> str:
+    return f"{', '.join(items[:-1])} {joint} {items[-1]}" if items[1:] else "".join(items)
 
 
 def is_latin(text: str) -> bool:

@@ -1,6 +1,7 @@
 """Any chat model, with its token limit and with its failures put into plain words."""
 
 import time
+from base64 import b64encode
 from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -8,6 +9,7 @@ from typing import cast
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
+from langchain_core.messages.content import create_image_block
 
 from rag_chat.core.errors import ModelError
 from rag_chat.models.failures import BROKE_OFF, plain_errors
@@ -25,6 +27,7 @@ class Prompt:
     instruction: str
     examples: tuple[tuple[str, str], ...]
     text: str
+    picture: bytes | None = None  # a PNG, for a model that accepts images
 
 
 def count_bytes(text: str) -> int:
@@ -44,6 +47,10 @@ class Writer:
     reserved: int = REPLY_TOKENS  # of the context, for the reply and a chat template's preamble
     size: tuple[int, int] | None = None  # bytes on disk and in memory, for a model from the hub
     finish_field: str | None = None  # in the metadata of a stream that was not cut off
+
+    @property
+    def sees(self) -> bool:
+        return bool((self.model.profile or {}).get("image_inputs"))
 
     def room(self, instruction: str) -> int:
         """The tokens that are left for the text of a prompt."""
@@ -87,4 +94,7 @@ class Writer:
             room -= self.count(asked) + self.count(answered) + 2 * MESSAGE_TOKENS
             if room >= 0:
                 messages += [HumanMessage(asked), AIMessage(answered)]
-        return [*messages, HumanMessage(prompt.text)]
+        if prompt.picture is None:
+            return [*messages, HumanMessage(prompt.text)]
+        image = create_image_block(base64=b64encode(prompt.picture).decode(), mime_type="image/png")
+        return [*messages, HumanMessage(content_blocks=[{"type": "text", "text": prompt.text}, image])]

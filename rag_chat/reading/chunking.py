@@ -6,10 +6,9 @@ from dataclasses import replace
 from itertools import chain, takewhile
 
 from rag_chat.core.blocks import Block, Box
-from rag_chat.core.records import Chunk
+from rag_chat.core.records import MAX_PASSAGE_CHARS, Chunk
 from rag_chat.core.text import sentence_spans, shorten
 
-MAX_CHARS = 1000  # with its headings, about what the embedder reads
 MIN_CHARS = 300  # a section shorter than this shares a passage with the next
 MAX_HEADING_CHARS = 80
 
@@ -31,9 +30,9 @@ def chunk(blocks: Iterable[Block]) -> list[Chunk]:
 def _starts_passage(block: Block, previous: Block, size: int) -> bool:
     if (block.page, block.place) != (previous.page, previous.place):
         return True
-    if previous.kind == "heading" and size < MAX_CHARS:
+    if previous.kind == "heading" and size < MAX_PASSAGE_CHARS:
         return False  # a heading stays with its text
-    return size + len(block.text) > MAX_CHARS or (block.kind == "heading" and size >= MIN_CHARS)
+    return size + len(block.text) > MAX_PASSAGE_CHARS or (block.kind == "heading" and size >= MIN_CHARS)
 
 
 def _under_headings(blocks: Iterable[Block]) -> Iterator[Placed]:
@@ -51,14 +50,14 @@ def _under_headings(blocks: Iterable[Block]) -> Iterator[Placed]:
 def _split(block: Block) -> Iterator[Block]:
     """A long block in pieces of about equal size, cut between sentences where it has any."""
     text = block.text
-    if len(text) <= MAX_CHARS:
+    if len(text) <= MAX_PASSAGE_CHARS:
         if text.strip():
             yield block
         return
-    target = len(text) / math.ceil(len(text) / MAX_CHARS)
+    target = len(text) / math.ceil(len(text) / MAX_PASSAGE_CHARS)
     pieces: list[list[int]] = []
     for start, end in (part for span in sentence_spans(text) for part in _cut(text, *span)):
-        if pieces and end - pieces[-1][0] <= MAX_CHARS and (start + end) / 2 - pieces[-1][0] <= target:
+        if pieces and end - pieces[-1][0] <= MAX_PASSAGE_CHARS and (start + end) / 2 - pieces[-1][0] <= target:
             pieces[-1][1] = end
         else:
             pieces.append([start, end])
@@ -69,9 +68,9 @@ def _split(block: Block) -> Iterator[Block]:
 
 
 def _cut(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
-    while end - start > MAX_CHARS:
-        limit = start + MAX_CHARS
-        gaps = (text.rfind(gap, start + MAX_CHARS // 2, limit) + len(gap) - 1 for gap in ("; ", " "))
+    while end - start > MAX_PASSAGE_CHARS:
+        limit = start + MAX_PASSAGE_CHARS
+        gaps = (text.rfind(gap, start + MAX_PASSAGE_CHARS // 2, limit) + len(gap) - 1 for gap in ("; ", " "))
         cut = next((gap for gap in gaps if gap > start), limit)
         yield start, cut
         start = cut + (text[cut] == " ")

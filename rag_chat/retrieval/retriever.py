@@ -1,15 +1,18 @@
 """Finds the passages that bear on a question, in the light of the conversation."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 
+from rag_chat.core.errors import NotFoundError
 from rag_chat.core.language import is_english
 from rag_chat.core.records import Message, Passage, Source, described
 from rag_chat.core.text import is_latin, name_words, words
 from rag_chat.models.suite import Models
 from rag_chat.retrieval.fusion import RERANKER_WEIGHT, Probe, Scores, best_first, fuse, history_probes, question_probes
+from rag_chat.retrieval.links import Step, next_steps
 from rag_chat.retrieval.naming import named_in
 from rag_chat.retrieval.spelling import respell
+from rag_chat.retrieval.survey import Survey
 from rag_chat.storage.database import Database
 from rag_chat.storage.documents import DocumentStore
 from rag_chat.storage.lookups import Lookups
@@ -18,6 +21,9 @@ from rag_chat.storage.spaces import Space, SpaceStore
 
 SOURCES = 10
 SEARCH_DEPTH = 200
+WIDE_DEPTH, WIDE_BEST = 5000, 30  # when every document counts
+LINK_DEPTH = 5  # passages that are looked at for each name
+LINK_RELEVANCE = -3.0  # the names in a passage that has little to do with the question lead nowhere
 NAMED_BONUS = 2.0
 EXACT_BONUS = 3.0  # for holding a quoted phrase or a code, word for word
 RERANK_DEPTH = 12
@@ -33,6 +39,7 @@ class Retriever:
         self._collection_id, self._models = collection_id, models
         self._documents, self._lookups = DocumentStore(database, collection_id), Lookups(database, collection_id)
         self._spaces = SpaceStore(database)
+        self.survey = Survey(self._documents, self._spaces, models)
         self._index, self._languages_index = SearchIndex(database, collection_id), SearchIndex(database, collection_id)
 
     def respell(self, query: str) -> str:
@@ -83,6 +90,47 @@ class Retriever:
         ]
         return sorted(sources, key=lambda source: -source.score)[:SOURCES]
 
+    def follow_links(
+        self, query: str, sources: list[Source], scope: Sequence[str] | None
+    ) -> tuple[list[Source], list[Step]]:
+        """The sources again, with what a further search for the names in the best one finds behind the first two."""
+
+        def holding(name: str) -> Iterable[Passage]:
+            return self._documents.passages(self._index.by_name(name, scope, LINK_DEPTH)).values()
+
+        if not sources or sources[0].relevance < LINK_RELEVANCE or not is_english(query):
+            return sources, []
+        steps = next_steps(query, sources[0].passage, holding)
+        known = {source.passage.id: source for source in sources}
+        logits = self._rerank(query, [step.found for step in steps if step.found.id not in known], mixed=False)
+        found = [known.get(step.found.id) or Source(step.found, logits[step.found.id]) for step in steps]
+        merged = {source.passage.id: source for source in (*sources[:2], *found, *sources[2:])}
+        return list(merged.values())[:SOURCES], steps
+
+    def everywhere(
+        self, query: str, scope: Sequence[str] | None, limit: int, check_stop: Callable[[], None]
+    ) -> list[Source]:
+        """The best passages of all, and the best one of each document, so that no document is crowded out."""
+        fused = fuse(self._searches(question_probes(query, query), self.space_for(query), scope, WIDE_DEPTH))
+        order, owners = best_first(fused), self._lookups.documents_of(list(fused))
+        each = {owners[id_]: id_ for id_ in reversed(order) if id_ in owners}
+        wanted = {*order[:WIDE_BEST], *each.values()}
+        passages = list(self._documents.passages([id_ for id_ in order if id_ in wanted][: 2 * limit]).values())
+        sources = []
+        for start in range(0, len(passages), RERANK_DEPTH):
+            check_stop()
+            batch = passages[start : start + RERANK_DEPTH]
+            logits = self._rerank(query, batch, mixed=False)
+            sources += [Source(p, logits[p.id], score=fused[p.id] + RERANKER_WEIGHT * logits[p.id]) for p in batch]
+        return sorted(sources, key=lambda source: -source.score)[:limit]
+
+    def space_for(self, text: str) -> Space:
+        """The space whose embedder can read this text."""
+        space, languages = self._own_spaces()
+        if space is None:
+            raise NotFoundError("This collection has been deleted.")
+        return languages if languages and not is_english(text) else space
+
     def _own_spaces(self) -> tuple[Space | None, Space | None]:
         """The usual space, and the one for other languages once it can be searched."""
         spaces = self._spaces.all(self._collection_id)
@@ -93,14 +141,18 @@ class Retriever:
         ready = languages and languages.filled_to and self._models.reads_any_language
         return by_role.get("active"), languages if ready else None
 
-    def _searches(self, probes: list[Probe], space: Space, scope: Sequence[str] | None) -> list[Search]:
-        bm25 = [self._index.by_keywords(probe.text, scope, SEARCH_DEPTH) for probe in probes]
-        return list(zip(probes, bm25, self._cosines(probes, space, scope), strict=True))
+    def _searches(
+        self, probes: list[Probe], space: Space, scope: Sequence[str] | None, depth: int = SEARCH_DEPTH
+    ) -> list[Search]:
+        bm25 = [self._index.by_keywords(probe.text, scope, depth) for probe in probes]
+        return list(zip(probes, bm25, self._cosines(probes, space, scope, depth), strict=True))
 
-    def _cosines(self, probes: list[Probe], space: Space, scope: Sequence[str] | None) -> list[dict[int, float]]:
+    def _cosines(
+        self, probes: list[Probe], space: Space, scope: Sequence[str] | None, depth: int = SEARCH_DEPTH
+    ) -> list[dict[int, float]]:
         vectors = self._models.embed_queries(space.embedder, [probe.text for probe in probes])
         index = self._languages_index if space.role == "languages" else self._index
-        return index.by_vectors(space.id, vectors, scope, SEARCH_DEPTH)
+        return index.by_vectors(space.id, vectors, scope, depth)
 
     def _foreign(self, searches: list[Search], languages: Space, scope: Sequence[str] | None) -> dict[int, float]:
         """Passages in other languages that are near an English question, with their scores."""

@@ -1,9 +1,11 @@
 """What a question's own words are looked up in: the documents' names, and the words of the keyword index."""
 
+from collections.abc import Sequence
+
 from sqlalchemy import select, text
 
 from rag_chat.storage.database import Database
-from rag_chat.storage.schema import documents
+from rag_chat.storage.schema import documents, passages
 
 
 class Lookups:
@@ -16,6 +18,11 @@ class Lookups:
         mine = select(documents.c.id, documents.c.name).where(documents.c.collection_id == self._collection_id)
         with self._database.read() as connection:
             return tuple(map(tuple, connection.execute(mine)))
+
+    def documents_of(self, passage_ids: Sequence[int]) -> dict[int, str]:
+        with self._database.read() as connection:
+            found = select(passages.c.id, passages.c.document_id).where(passages.c.id.in_(passage_ids))
+            return dict(connection.execute(found).all())
 
     def terms(self, prefix: str) -> list[str]:
         """The stems that start so. They are from every collection, so they may be searched for but not shown."""

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection, select
 
-from rag_chat.core.text import content_words, phrases
+from rag_chat.core.text import content_words, folded, phrases
 from rag_chat.storage import keywords
 from rag_chat.storage.database import Database
 from rag_chat.storage.schema import collections, passages, spaces, vectors
@@ -28,14 +28,19 @@ class SearchIndex:
         self._space_id = self._removals = self._loaded_to = 0
 
     def by_keywords(self, query: str, document_ids: Sequence[str] | None, limit: int) -> dict[int, float]:
-        with self._database.read() as connection:
-            return keywords.search(connection, content_words(query), self._collection_id, document_ids, limit)
+        return self._by_terms(content_words(query), document_ids, limit)
+
+    def by_name(self, name: str, document_ids: Sequence[str] | None, limit: int) -> dict[int, float]:
+        return self._by_terms([folded(name)], document_ids, limit)
 
     def by_phrases(self, query: str, document_ids: Sequence[str] | None, limit: int) -> list[int]:
         """The passages that hold a quotation or code from the query, unless it is too common to single any out."""
-        with self._database.read() as connection:
-            found = keywords.search(connection, phrases(query), self._collection_id, document_ids, limit + 1)
+        found = self._by_terms(phrases(query), document_ids, limit + 1)
         return list(found) if len(found) <= limit else []
+
+    def _by_terms(self, terms: list[str], document_ids: Sequence[str] | None, limit: int) -> dict[int, float]:
+        with self._database.read() as connection:
+            return keywords.search(connection, terms, self._collection_id, document_ids, limit)
 
     def by_vectors(
         self, space_id: int, queries: NDArray[np.float32], document_ids: Sequence[str] | None, limit: int

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, 
 
 from rag_chat.core.records import described
 from rag_chat.storage.database import Database
-from rag_chat.storage.documents import load_passages
+from rag_chat.storage.documents import MAX_IDS, load_passages
 from rag_chat.storage.schema import collections, passages, spaces, vectors
 
 STORED_TYPE = "<f2"  # half the size of float32, and cosines agree to three places
@@ -73,6 +73,15 @@ class SpaceStore:
             twins = twins.where(passages.c.fingerprint.in_(fingerprints.values()), vectors.c.space_id + 0 == space.id)
             known = {fingerprint: unpack([blob])[0] for fingerprint, blob in connection.execute(twins)}
         return [Unembedded(id_, texts[id_], known.get(fingerprint)) for id_, fingerprint in fingerprints.items()]
+
+    def vectors(self, space: Space, passage_ids: Sequence[int]) -> dict[int, NDArray[np.float32]]:
+        found: dict[int, NDArray[np.float32]] = {}
+        with self._database.read() as connection:
+            for start in range(0, len(passage_ids), MAX_IDS):
+                wanted = vectors.c.passage_id.in_(passage_ids[start : start + MAX_IDS])
+                statement = select(vectors.c.passage_id, vectors.c.vector).where(vectors.c.space_id == space.id, wanted)
+                found |= {id_: unpack([blob])[0] for id_, blob in connection.execute(statement)}
+        return found
 
     def fill(self, space: Space, new: Mapping[int, NDArray[np.float32]]) -> None:
         """Store the vectors of the next passages. A space that is to take over does so once it is full."""

@@ -8,12 +8,13 @@ import streamlit as st
 from rag_chat.collection import Collection
 from rag_chat.core.records import Answer, Chat, Sentence, Source, Turn
 from rag_chat.core.text import shorten
-from rag_chat.ui import session, source_panel
+from rag_chat.ui import grid_view, session, source_panel
 from rag_chat.ui.markup import alert, block, label, stage, write
 
 NEAREST = 3
 CHIP_CHARS = 64
-KINDS = {"quoted": "Quoted from the source", "written": "Matches the source"}
+MAX_CHIPS = 6
+KINDS = {"quoted": "Quoted from the source", "written": "Matches the source", "computed": "Calculated from the source"}
 
 
 def show(collection: Collection, chat: Chat, turn: Turn) -> None:
@@ -22,8 +23,12 @@ def show(collection: Collection, chat: Chat, turn: Turn) -> None:
         write(turn.question, "question")
         if answer.query and answer.query != turn.question:
             write(f"Searched for: {answer.query}", "note")
+        for step in answer.steps:
+            write(f"Then searched for: {step}", "note")
         if answer.sentences:
             st.html(block(" ".join(_sentence(turn, sentence) for sentence in answer.sentences), "answer"))
+        for grid in answer.grids:
+            grid_view.show(grid)
         if turn.state == "running":
             stage(turn.note)
         elif turn.state == "stopped":
@@ -42,6 +47,11 @@ def _sentence(turn: Turn, sentence: Sentence) -> str:
         f'<button class="rc-marker" data-press="source-{turn.id}-{n}" aria-label="Source {n}">{n}</button>'
         for n in sentence.numbers
     )
+    if sentence.label is not None:
+        lead = f"<b><bdi>{escape(sentence.label)}</bdi></b> " if sentence.label else ""
+        text = f'<span class="rc-line"></span>{lead}{text}'
+    if sentence.label == "" and not sentence.citations:
+        text = f'<span class="rc-note">{text}</span>'
     return text + "".join(markers)
 
 
@@ -51,7 +61,8 @@ def _chips(collection: Collection, turn: Turn) -> None:
     if not shown and (shown := list(enumerate(answer.sources[:NEAREST], 1))):
         write("Nearest passages" if turn.state == "done" else "Sources found", "note")
     if shown:
-        with st.container(horizontal=True, gap="xsmall"):
+        # A long list's markers are enough. They press these buttons, so those are only hidden.
+        with st.container(horizontal=True, gap="xsmall", key=f"{'many' if shown[MAX_CHIPS:] else 'chips'}-{turn.id}"):
             for number, source in shown:
                 _source_button(collection, answer, number, source, f"source-{turn.id}-{number}")
 

@@ -32,7 +32,7 @@ def test_ask_prints_the_answer_and_its_source(run):
 
 def test_ask_as_json_has_the_reply_fields(run):
     reply = json.loads(run("ask", "When do quiet hours run?", "--json").stdout)
-    assert reply.keys() == {"id", "query", "answer", "abstained", "kind", "sources", "seconds"}
+    assert reply.keys() == {"id", "query", "answer", "abstained", "kind", "sources", "steps", "tables", "seconds"}
     source = reply["sources"][0]
     assert source.keys() == {"document", "document_id", "page", "location", "text", "spans", "cited"}
     assert [source["text"][start:end] for start, end in source["spans"]] == ["Quiet hours run from 10 pm to 7 am."]

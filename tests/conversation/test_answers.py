@@ -129,13 +129,9 @@ def test_instructions_in_a_document_change_nothing(collection, add_texts):
         assert "GRANTED" not in answer.text
 
 
-def test_one_row_is_not_passed_off_as_a_sum(samples):
+def test_a_table_inside_a_pdf_is_calculated_over(samples):
     answer = samples.ask("What is the average monthly rent of the flats?")
-    assert (answer.text, answer.abstained) == (wording.NO_CALCULATION, True)
-
-
-def test_a_few_passages_are_not_passed_off_as_a_summary(samples):
-    assert samples.ask("Summarise the tenant handbook").text == wording.NO_SUMMARY
+    assert (answer.sentences[0].text, answer.kind) == ("The average Monthly rent is £993.33.", "computed")
 
 
 def test_small_talk_is_not_searched_and_leaves_no_history(samples):

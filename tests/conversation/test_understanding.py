@@ -101,7 +101,6 @@ def test_only_figures_in_one_unit_are_compared(answers, places):
         ("Can I pay by card?", "yes or no"),
         ("Is it paid weekly or monthly?", "fact"),
         ("Can you tell me when rent is due?", "fact"),
-        ("What is this document about?", "summary"),
     ],
 )
 def test_intents(question, intent):

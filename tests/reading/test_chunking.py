@@ -5,8 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rag_chat.core.blocks import Block, Box
+from rag_chat.core.records import MAX_PASSAGE_CHARS
 from rag_chat.core.text import sentence_spans
-from rag_chat.reading.chunking import MAX_CHARS, chunk
+from rag_chat.reading.chunking import chunk
 
 seeded = settings(derandomize=True, deadline=None, max_examples=150, database=None)
 
@@ -62,7 +63,7 @@ def test_no_text_is_lost_repeated_or_moved_to_another_page(blocks):
     assert squeezed(c.text for c in chunks) == squeezed(block.text for block in blocks)
     for page in (None, 1, 2):
         assert squeezed(c.text for c in chunks if c.page == page) == squeezed(b.text for b in blocks if b.page == page)
-    assert all(c.text.strip() and len(c.text) <= 2 * MAX_CHARS for c in chunks)  # a heading stays with its text
+    assert all(c.text.strip() and len(c.text) <= 2 * MAX_PASSAGE_CHARS for c in chunks)  # a heading stays with its text
 
 
 @seeded
