@@ -67,7 +67,7 @@ def main(arguments: list[str]) -> int:
         return subprocess.call([PYTHON, "-m", "rag_chat", *arguments])
     install("tests", "-e", ".[dev]")
     install_browser()
-    return subprocess.call([PYTHON, "-m", "pytest", *arguments[1:]], cwd=ROOT)
+    return subprocess.call([PYTHON, "-m", "pytest", *(arguments[1:] or ["-n2"])], cwd=ROOT)
 
 
 if __name__ == "__main__":

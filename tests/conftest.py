@@ -6,6 +6,19 @@ from rag_chat.library import Library
 from rag_chat.ui.resources import DATA
 
 
+def pytest_configure():
+    """Threads that spin while they wait would take the cores from the other worker."""
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share servers, or a file's fixtures, stay on one worker. The browser's take longest, and start first."""
+    items.sort(key=lambda item: item.path.parent.name != "ui")
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("ui" if item.path.parent.name == "ui" else item.path.stem))
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """Each test has a library of its own, and none of the developer's settings but the model cache."""

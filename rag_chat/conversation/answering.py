@@ -13,8 +13,8 @@ from rag_chat.conversation.draft import draft
 from rag_chat.conversation.intent import Intent, intent_of
 from rag_chat.conversation.listing import ask_each, list_all
 from rag_chat.conversation.pictures import find_picture
-from rag_chat.conversation.select import Numbered, lines_of, ranked
-from rag_chat.conversation.steps import read_together
+from rag_chat.conversation.select import Numbered, best_line, lines_of
+from rag_chat.conversation.steps import in_steps
 from rag_chat.conversation.summary import subject_of, summarise
 from rag_chat.conversation.tables.answering import compute, needs_calculation
 from rag_chat.conversation.understand import Plan
@@ -44,8 +44,11 @@ class Answerer:
             answered = yield from self._compare(plan.queries, found, plan.task)
         elif plan.task not in ("answer", "restate"):
             answered = yield from self._go_wide(plan, found[0])
-        elif steps and (yield from self._in_steps(plan.queries[0], steps, found[0])):
-            answered = True
+        elif (
+            not found[1:]
+            and (outcome := (yield from in_steps(plan.queries[0], steps, found[0], self._desk))) is not None
+        ):
+            answered = outcome
         else:
             answered = False
             for question, sources in zip(plan.queries, found, strict=True):
@@ -54,12 +57,6 @@ class Answerer:
                 answered |= yield from self._answer(question, sources, missing, plan.task == "restate")
         if not answered:
             yield DeclinedEvent()
-
-    def _in_steps(self, question: str, steps: Sequence[Step], sources: Numbered) -> Reply:
-        for step in steps if intent_of(question) == "fact" else ():
-            if (yield from read_together(question, step, sources, self._desk)):
-                return True
-        return False
 
     def _go_wide(self, plan: Plan, sources: Numbered) -> Reply:
         desk, question = self._desk, plan.queries[0]
@@ -160,7 +157,7 @@ class Answerer:
             reranker = self._models.reranker_for(question, source.passage.text)
             if reranker.score(question, [source.passage.text])[0] < RELEVANT_ABROAD:
                 return (yield from say(missing))
-            line = ranked(question, lines, reranker)[0]
+            line = best_line(question, lines, reranker)
         else:
             asked = stems(question)
             line = max(lines, key=lambda line: len(asked & stems(line.text)))

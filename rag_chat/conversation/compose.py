@@ -60,7 +60,7 @@ class Composer:
     models: Models
     check_stop: Callable[[], None]
 
-    def statement(self, question: str, decision: Decision, also: Line | None = None) -> Sentence | None:
+    def statement(self, question: str, decision: Decision, also: Decision | None = None) -> Sentence | None:
         """The question and the reader's answer as one sentence. A small model can be trusted with this much."""
         prompt = write.phrase_prompt(question, decision.answer)
         with closing(write.sentences(self.models.writer, prompt, self.check_stop)) as drafts:
@@ -68,8 +68,9 @@ class Composer:
         said, given = stems(claim), stems(f"{question} {decision.answer}")
         if len(words(claim)) < MIN_WORDS or not stems(decision.answer) <= said or len(said - given) > MAX_ADDED_STEMS:
             return None
-        anchors = [line for line in (also, decision.line) if line and decision.located]
-        return check(claim, decision.lines, self.models.reader, anchors)
+        sides = [side for side in (also, decision) if side]
+        evidence = [line for side in sides for line in side.lines]
+        return check(claim, evidence, self.models.reader, [side.line for side in sides if side.located])
 
     def explanation(self, question: str, decision: Decision, sources: Numbered, simply: bool) -> Iterator[Sentence]:
         writer = self.models.writer

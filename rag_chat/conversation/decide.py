@@ -1,12 +1,12 @@
 """Decides whether the sources answer the question, and where."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 from rag_chat.conversation.check import numbers
 from rag_chat.conversation.intent import Intent, premise_of
-from rag_chat.conversation.select import Line, Numbered, as_notes, holding, lines_of, ranked
+from rag_chat.conversation.select import Line, Numbered, as_notes, best_line, holding, lines_of
 from rag_chat.core.records import Source
 from rag_chat.core.text import stems
 from rag_chat.models.reader import Finding, log_odds, yes_no_prompt
@@ -46,9 +46,14 @@ class Decider:
 
     def decide(self, question: str, intent: Intent, sources: Numbered) -> Decision | None:
         floor = max(UNRELATED, sources[0][1].relevance - RELEVANCE_GAP)
+        behind = _behind_cover(sources)
         found: list[Decision] = []
-        for rank, (number, source) in enumerate(sources[:PASSAGES_READ]):
-            if source.relevance >= floor and (decision := self._read(question, intent, number, source, rank)):
+        for rank, (number, source) in enumerate(sources):
+            if number in behind:
+                rank, source = 0, replace(source, relevance=max(source.relevance, 0))
+            elif rank >= PASSAGES_READ or source.relevance < floor:
+                continue
+            if decision := self._read(question, intent, number, source, rank):
                 found.append(decision)
                 if decision.is_sure:
                     break
@@ -69,27 +74,39 @@ class Decider:
         if not (premise := premise_of(question)) or source.relevance < 0:
             return None
         lines = lines_of(number, source)
-        line, taken = ranked(premise, lines, self.models.reranker)[0], stems(premise)
+        line, taken = best_line(premise, lines, self.models.reranker), stems(premise)
         if len(taken & stems(as_notes([line]))) < DENIAL_COVERS * len(taken):
             return None
         self.check_stop()
         no = self.models.reader.judge(yes_no_prompt(premise, as_notes(lines))).no
         return Decision("No", log_odds(no), line, lines, located=False) if no >= DENIED else None
 
-    def _read(self, question: str, intent: Intent, number: int, source: Source, rank: int) -> Decision | None:
+    def find(self, question: str, intent: Intent, lines: Sequence[Line]) -> Finding:
         self.check_stop()
-        reader, lines = self.models.reader, lines_of(number, source)
-        if intent == "yes or no":
-            verdict = reader.judge(yes_no_prompt(question, as_notes(lines)))
-            finding = Finding("Yes" if verdict.yes > verdict.no else "No", log_odds(max(verdict.yes, verdict.no)))
-        else:
-            finding = reader.find(question, as_notes(lines))
+        if intent != "yes or no":
+            return self.models.reader.find(question, as_notes(lines))
+        verdict = self.models.reader.judge(yes_no_prompt(question, as_notes(lines)))
+        return Finding("Yes" if verdict.yes > verdict.no else "No", log_odds(max(verdict.yes, verdict.no)))
+
+    def _read(self, question: str, intent: Intent, number: int, source: Source, rank: int) -> Decision | None:
+        lines = lines_of(number, source)
+        finding = self.find(question, intent, lines)
         confidence = finding.confidence + DOUBT * min(source.relevance, 0) - RANK_COST * rank
         if not finding.answer or confidence < ENOUGH:
             return None
         places = [] if intent == "yes or no" else holding(finding.answer, lines)
-        line = ranked(question, places or lines, self.models.reranker)[0]
+        line = best_line(question, places or lines, self.models.reranker)
         return Decision(finding.answer, confidence, line, lines, bool(places))
+
+
+def _behind_cover(sources: Numbered) -> list[int]:
+    """A cover, or the head of a form or letter, matches the words that name a document. The answer is further in."""
+    best = sources[0][1]
+    lines = lines_of(*sources[0])
+    said = sum(len(line.text) for line in lines if line.is_sentence or line.is_row)
+    if best.passage.position or best.relevance < 0 or 2 * said > len(best.passage.text):
+        return []
+    return [n for n, source in sources[1:] if source.passage.document_id == best.passage.document_id][:PASSAGES_READ]
 
 
 def rival_rows(question: str, decision: Decision) -> list[str]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from rag_chat.conversation import wording
 from rag_chat.conversation.decide import Decider, Decision
 from rag_chat.conversation.desk import Desk, Reply, note, say
-from rag_chat.conversation.select import Line, as_notes, lines_of, ranked
+from rag_chat.conversation.select import Line, as_notes, best_line, lines_of
 from rag_chat.core.events import Event, GridEvent, SentenceEvent, StageEvent
 from rag_chat.core.records import Grid, Sentence, Source
 from rag_chat.core.text import plural, stems
@@ -92,7 +92,7 @@ def _passes(test: str, query: str, source: Source, desk: Desk) -> Decision | Non
         return None
     # The words that every document shares, such as "lease", say least about why this one matches.
     condition = _CONDITION.split(query, 1)[-1]
-    line = ranked(condition if stems(condition) else query, lines, desk.models.reranker)[0]
+    line = best_line(condition if stems(condition) else query, lines, desk.models.reranker)
     return Decision("Yes", log_odds(yes), line, lines, located=False)
 
 

@@ -39,6 +39,7 @@ _POINTS_BACK = re.compile(
     r"|(?:of|is|was|does|did|do|for|on|in|at|about|with|to|from|by|will|would|can|after|before) that|that\W*$)\b",
     re.IGNORECASE,
 )
+_LEAD_IN = re.compile(r"^(?:(?:in|for|of|at|on|the|an?) )+", re.IGNORECASE)
 _GOES_BACK = re.compile(r"\b(?:back to|earlier|again|you (?:said|mentioned))\b", re.IGNORECASE)
 _FULL_QUESTION = re.compile(
     r"(?:\w+ )?(?:what|who|whom|whose|when|where|why|how|which)|(?:is|are|was|were|do|does|did|can|could|will|would"
@@ -129,10 +130,11 @@ def _splice(previous: str, fragment: str, models: Models) -> str:
         (start, end)
         for start in range(1, min(len(tokens), MAX_FOLLOW_UP_WORDS))
         for end in range(start + 1, min(start + MAX_SPLICED_WORDS, len(tokens)) + 1)
-        if content_words(tokens[end - 1])
+        if content_words(tokens[start]) and content_words(tokens[end - 1])
     ]
     if not spans:
         return f"{' '.join(tokens)} {fragment}?"
-    vectors = models.embed(catalog.EMBEDDER.name, [fragment, *(" ".join(tokens[start:end]) for start, end in spans)])
+    core = _LEAD_IN.sub("", fragment) or fragment  # the question has its own "in" or "the"
+    vectors = models.embed(catalog.EMBEDDER.name, [core, *(" ".join(tokens[start:end]) for start, end in spans)])
     start, end = spans[int((vectors[1:] @ vectors[0]).argmax())]
-    return " ".join([*tokens[:start], fragment, *tokens[end:]]) + "?"
+    return " ".join([*tokens[:start], core, *tokens[end:]]) + "?"

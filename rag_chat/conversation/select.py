@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from rag_chat.core.records import Citation, Passage, Source
@@ -10,6 +10,7 @@ from rag_chat.core.text import Span, sentence_spans, words
 from rag_chat.models.reranker import Reranker
 
 MIN_SENTENCE_WORDS = 5
+MAX_ROW_CHARS = 600  # a longer one holds prose
 
 Numbered = Sequence[tuple[int, Source]]  # best first, each with the number that the answer cites it by
 
@@ -41,13 +42,23 @@ class Line:
         return bool(self.cells)
 
     @property
+    def is_heading(self) -> bool:
+        return self.text in (self.passage.title, *self.passage.headings)
+
+    @property
     def is_sentence(self) -> bool:
         ended = re.search(r"[.!?。][\"'”’)\]\d\[]*$", self.text)
         return bool(ended) and len(words(self.text)) >= MIN_SENTENCE_WORDS and not self.is_row
 
 
 def lines_of(number: int, source: Source) -> list[Line]:
-    return [Line(number, source.passage, span) for span in sentence_spans(source.passage.text)]
+    """A row stays whole, although "No." or "Ltd." in it looks like the end of a sentence."""
+    lines = []
+    for found in re.finditer(r"[^\n]+", source.passage.text):
+        whole = Line(number, source.passage, found.span())
+        spans = [(0, len(found[0]))] if whole.is_row and len(found[0]) <= MAX_ROW_CHARS else sentence_spans(found[0])
+        lines += [replace(whole, span=(found.start() + start, found.start() + end)) for start, end in spans]
+    return lines
 
 
 def ranked(question: str, lines: Sequence[Line], reranker: Reranker) -> list[Line]:
@@ -55,6 +66,12 @@ def ranked(question: str, lines: Sequence[Line], reranker: Reranker) -> list[Lin
         return list(lines)
     scores = dict(zip(lines, reranker.score(question, [line.text for line in lines]), strict=True))
     return sorted(lines, key=lambda line: -scores[line])
+
+
+def best_line(question: str, lines: Sequence[Line], reranker: Reranker) -> Line:
+    """A heading is chosen only where there is nothing else: it names a subject, and says nothing of it."""
+    saying = [line for line in lines if not line.is_heading]
+    return ranked(question, saying or lines, reranker)[0]
 
 
 def holding(answer: str, lines: Sequence[Line]) -> list[Line]:

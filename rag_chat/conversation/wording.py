@@ -8,6 +8,7 @@ NO_CALCULATION = (
     "Try it with the table’s own words for its columns and values."
 )
 NO_COMPARISON = "I can’t compare those, because they are not single figures in the same unit."
+NO_VERDICT = "I can’t settle that between two documents. This is what each says:"
 NO_SIMPLER = "I couldn’t put it more simply and still match the source, which says:"
 UNREADABLE = "I can’t read this language well enough to answer. These are the closest words in your documents:"
 NO_LANGUAGES = (

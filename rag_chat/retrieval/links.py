@@ -34,7 +34,7 @@ def next_steps(question: str, origin: Passage, holding: Callable[[str], Iterable
     steps: dict[int, tuple[tuple[bool, int], Step]] = {}
     for name in _names(question, origin) if unexplained else ():
         for passage in holding(name):
-            is_about = stems(re.sub(r" ?[(,].*", "", passage.title or name_words(passage.document))) == stems(name)
+            is_about = title_words(passage) == stems(name)
             explains = len(unexplained & stems(passage.text))
             follows = is_about or (_DESCRIBES.search(question) and 2 * explains >= len(unexplained))
             if follows and passage.document_id != origin.document_id:
@@ -42,6 +42,11 @@ def next_steps(question: str, origin: Passage, holding: Callable[[str], Iterable
                 if not known or known[0] < (is_about, explains):
                     steps[passage.id] = (is_about, explains), Step(name, origin, passage)
     return [step for _, step in sorted(steps.values(), key=lambda entry: entry[0], reverse=True)[:MAX_STEPS]]
+
+
+def title_words(passage: Passage) -> set[str]:
+    """What its document is about, without a remark in brackets."""
+    return stems(re.sub(r" ?[(,].*", "", passage.title or name_words(passage.document)))
 
 
 def _names(question: str, passage: Passage) -> list[str]:

@@ -42,5 +42,11 @@ def test_an_unsupported_sentence_is_stopped(sample_library, claim):
     assert check(claim, LINES, sample_library.models.reader) is None
 
 
+def test_a_row_is_not_cut_at_an_abbreviation():
+    row = "Firm: Oak Ltd. North; Pos.: 3; Fee: $5"
+    passage = Passage(f"It rained. We left.\n{row}", id=1, position=0, document_id="d", document="a.csv", version=1)
+    assert [line.text for line in lines_of(1, Source(passage))] == ["It rained.", "We left.", row]
+
+
 def test_numbers_are_compared_by_value():
     assert numbers("£1,200.50 for three, or 2,54,970 and 7.0") == {"1200.5", "3", "254970", "7"}

@@ -31,7 +31,8 @@ _CALCULATES = re.compile(
     re.IGNORECASE,
 )
 _COMPARES_ROWS = re.compile(
-    r"\b(?:first|last|next|previous|after|before|only|other|same|most|least|more|less|difference|top|consecutive)\b",
+    r"\b(?:first|last|next|previous|after|before|only|other|same|most|least|more|less|difference|top|total)\b"
+    r"(?! (?:half|quarter|name)\b)",
     re.IGNORECASE,
 )
 _COUNTS = re.compile(r"\b(?:how many|number of) (\w+(?: \w+){0,2})", re.IGNORECASE)

@@ -145,6 +145,9 @@ def _continues(table: Table, row: Row, after_title: bool) -> bool:
     shared = len(row.cells.keys() & table.headers.keys() - {""})
     if 2 * shared <= len(row.cells.keys() - {""}) or (after_title and table.totals):
         return False
+    corner = next(iter(table.headers))
+    if corner not in row.cells and next(iter(row.cells)) not in table.headers:  # "Sales 2023" above, "Sales 2022" here
+        return False
     if row.passage is last.passage:
         return True
     return _place(row.passage) == _place(last.passage)

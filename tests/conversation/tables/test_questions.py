@@ -117,6 +117,12 @@ def test_queries_change_nothing_and_reach_no_file(engine, tmp_path, sql):
     assert file.read_text() == "a\n1\n"
 
 
+def test_stacked_tables_are_not_added_together(collection, add_texts):
+    add_texts(shops_csv="Year 2024,Takings\nQuay,10\nMill,20\n\nYear 2023,Takings\nQuay,1\nMill,2\n")
+    tables = tables_in(collection.passages("shops.csv"))
+    assert [table.columns[1].values for table in tables] == [[10, 20], [1, 2]]
+
+
 def test_a_query_that_runs_on_is_ended(engine, monkeypatch):
     monkeypatch.setattr(query, "TIME_LIMIT_S", 0.1)
     with pytest.raises(QueryError, match=r"(?i)interrupt"):
