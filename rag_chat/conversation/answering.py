@@ -25,6 +25,7 @@ from rag_chat.core.text import listed, stems
 from rag_chat.retrieval.links import Step
 
 QUOTE_COVERS = 0.5  # of the question's words. A sentence with fewer does not read as an answer to it
+GLANCE_WORDS = 24  # in a longer quotation the answer is buried, so a statement comes first
 TELLS_MORE = 6  # words that a quotation must add to a statement, to be worth reading after it
 RELEVANT_ABROAD = -2.0  # the multilingual reranker's logit
 MAX_OPTIONS = 6
@@ -125,7 +126,8 @@ class Answerer:
             if said:
                 return True
         # Nothing that was written held up, which casts doubt on the reading too.
-        if intent != "yes or no" and not (decision.located and (decision.is_sure or not writer.quotes_first)):
+        trusted = decision.is_sure or not writer.quotes_first or _covers(quoted, question, decision)
+        if intent != "yes or no" and not (decision.located and trusted):
             return False
         if simply:
             yield from say(wording.NO_SIMPLER)
@@ -171,7 +173,11 @@ def _is_brief(quoted: Sentence, decision: Decision) -> bool:
     return decision.located and decision.line.is_sentence and len(quoted.text.split()) <= MAX_QUOTE_WORDS
 
 
-def _speaks_for_itself(quoted: Sentence, question: str, intent: Intent, decision: Decision) -> bool:
+def _covers(quoted: Sentence, question: str, decision: Decision) -> bool:
     asked = stems(question)
-    covers = len(asked & stems(quoted.text)) >= QUOTE_COVERS * len(asked)
-    return intent == "yes or no" or (intent == "fact" and covers and _is_brief(quoted, decision))
+    return _is_brief(quoted, decision) and len(asked & stems(quoted.text)) >= QUOTE_COVERS * len(asked)
+
+
+def _speaks_for_itself(quoted: Sentence, question: str, intent: Intent, decision: Decision) -> bool:
+    at_a_glance = _covers(quoted, question, decision) and len(quoted.text.split()) <= GLANCE_WORDS
+    return intent == "yes or no" or (intent == "fact" and at_a_glance)

@@ -23,6 +23,7 @@ RELATED = 3.0  # how far below the answer's passage another may score, and still
 
 _LEANS_BACK = re.compile(r"(?:he|she|it|they|this|these|that|those|his|her|its|their)\b", re.IGNORECASE)
 _LINKS_BACK = re.compile(r"(?:however|also|but|and|so|thus|therefore|instead|for example|see|such)\b", re.IGNORECASE)
+_BREAKS_OFF = re.compile(r"\b(?:[A-Z]|Inc|Ltd|Co|No)\.$")
 _VERDICT = re.compile(r"^(?:yes|no)(?:[,.:;–—]\s*|$)", re.IGNORECASE)
 
 
@@ -52,6 +53,7 @@ def stands_alone(line: Line) -> bool:
     """Whether it can be quoted without what comes before it."""
     count = len(words(line.text))
     fits = line.is_sentence and MIN_ALONE_WORDS <= count <= MAX_QUOTE_WORDS and not line.text[0].islower()
+    fits = fits and not _BREAKS_OFF.search(line.text) and line.text[0] not in "(•"
     return fits and not _LEANS_BACK.match(line.text) and not _LINKS_BACK.match(line.text)
 
 

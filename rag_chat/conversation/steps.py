@@ -8,13 +8,14 @@ from rag_chat.conversation.compose import Composer, quotation
 from rag_chat.conversation.decide import ENOUGH, Decider, Decision
 from rag_chat.conversation.desk import Desk, Reply, say
 from rag_chat.conversation.intent import intent_of
-from rag_chat.conversation.select import Line, Numbered, best_line, holding, lines_of
+from rag_chat.conversation.select import Line, Numbered, as_notes, best_line, holding, lines_of
 from rag_chat.core.events import Event, SentenceEvent, StageEvent
 from rag_chat.core.language import is_english
 from rag_chat.core.text import stems
 from rag_chat.retrieval.links import Step, title_words
 
 NAMED_AMONG = 5  # sources
+MIN_EXPLAINED = 2  # words of the question
 
 _RELATES = re.compile(r"\b(?:both|same|either|or|than)\b", re.IGNORECASE)
 
@@ -55,6 +56,8 @@ def _together(question: str, first: list[Line], second: list[Line], link: str | 
     if confidence < ENOUGH or repeats or not holding(answer, [*first, *second]):
         return False
     if not holding(answer, second):
+        if link and len((stems(question) - stems(as_notes(first))) & stems(as_notes(second))) < MIN_EXPLAINED:
+            return False  # the second passage has nothing to add
         first, second = second, first
     main, other = _side(question, answer, answer, second, desk), _side(question, answer, link or "", first, desk)
     if not (statement := Composer(desk.models, desk.check_stop).statement(question, main, other)):

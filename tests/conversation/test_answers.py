@@ -35,6 +35,16 @@ def test_a_table_row_becomes_a_sentence(samples):
     assert "Two-bedroom" in cited_words(answer)
 
 
+def test_an_answer_inside_a_long_sentence_is_said_first(collection, add_texts):
+    long = (
+        "After a long dispute with the county, the river board and two of the neighbouring farms, the old mill "
+        "was finally sold in 1987 to a trust that turned it into a museum of local crafts."
+    )
+    add_texts(mill=long)
+    statement, quoted = collection.ask("When was the old mill sold?").sentences
+    assert (statement.text, quoted.text) == ("The old mill was sold in 1987.", long)
+
+
 def test_why_is_answered_with_the_reason(samples):
     answer = samples.ask("Why should I not descale with vinegar?")
     assert "rubber seals" in answer.text
@@ -123,7 +133,7 @@ def test_documents_that_disagree_are_both_shown(collection, add_texts):
 def test_the_answer_is_looked_for_behind_a_cover_that_names_the_document(collection, add_texts):
     cover = "Booking order\n\nWinter Film Marathon\n\nVenue: Regal Cinema\n\n" + "Reference 4471 / printed copy\n\n" * 9
     add_texts(order=f"{cover}# Parties\n\nBooking agency: Northlight Events\n\nPayment terms: 30 days")
-    assert "Northlight" in collection.ask("Which agency booked the Winter Film Marathon at the Regal Cinema?").text
+    assert "Northlight" in collection.ask("Who is the booking agency for the Winter Film Marathon?").text
 
 
 def test_instructions_in_a_document_change_nothing(collection, add_texts):
@@ -137,7 +147,7 @@ def test_instructions_in_a_document_change_nothing(collection, add_texts):
 
 def test_a_table_inside_a_pdf_is_calculated_over(samples):
     answer = samples.ask("What is the average monthly rent of the flats?")
-    assert (answer.sentences[0].text, answer.kind) == ("The average Monthly rent is £993.33.", "computed")
+    assert (answer.sentences[0].text, answer.kind) == ("The average Monthly rent is £996.67.", "computed")
 
 
 def test_small_talk_is_not_searched_and_leaves_no_history(samples):

@@ -65,7 +65,9 @@ def real_files():
 class HubHandler(QuietHandler):
     def do_GET(self):
         hub = self.server.state
-        if "/tree/" in self.path:
+        if self.path == "/":
+            self.begin(200, {"Content-Length": 0})
+        elif "/tree/" in self.path:
             listed = ((name, hashlib.sha1(data).hexdigest(), len(data)) for name, data in hub.files.items())
             self.send_json([{"type": "file", "path": name, "oid": oid, "size": size} for name, oid, size in listed])
         elif hub.failing and self.path.endswith(".safetensors"):

@@ -19,6 +19,13 @@ def app(tmp_path_factory, samples):
 def fill_in(page, kind, name, address):
     page.get_by_text("Your own", exact=True).click()
     choose(page, "Kind", kind)
+    fill_server(page, name, address)
+
+
+def fill_server(page, name, address):
+    """The fields of the kind before stay on the page until it has been redrawn."""
+    expect(page.get_by_label("Server address")).to_have_count(1)
+    expect(page.get_by_label("Model name")).to_have_count(1)
     page.get_by_label("Server address").fill(address)
     page.get_by_label("Model name").fill(name)
 
@@ -66,9 +73,8 @@ def test_the_app_says_when_text_would_leave_the_computer(visit, mock, app):
 
     # A local Ollama passes its cloud models on, so the notice can be seen in the chat with only the mock contacted.
     choose(page, "Kind", "Ollama")
-    expect(page.get_by_label("Server address")).to_have_attribute("placeholder", re.compile("11434"))
-    page.get_by_label("Server address").fill(mock.url)
-    page.get_by_label("Model name").fill("large:cloud")
+    expect(page.get_by_placeholder(re.compile("11434"))).to_be_visible()
+    fill_server(page, "large:cloud", mock.url)
     expect(page.get_by_role("alert")).to_contain_text("will be sent to ollama.com")
     button(page, "Use this model").click()
     expect(page.get_by_text("In use: ollama:large:cloud")).to_be_visible()
