@@ -13,7 +13,7 @@ def pytest_configure():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests that share servers, or a file's fixtures, stay on one worker. The browser's take longest, and start first."""
+    """Tests that share servers, or a file's fixtures, stay on one worker. The slowest start first."""
     items.sort(key=lambda item: item.path.parent.name != "ui")
     for item in items:
         item.add_marker(pytest.mark.xdist_group("ui" if item.path.parent.name == "ui" else item.path.stem))

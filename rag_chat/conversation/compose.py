@@ -43,7 +43,8 @@ def quotation(decision: Decision) -> Sentence:
     line, place = decision.line, decision.lines.index(decision.line)
     if place and not line.is_row:
         wider = replace(line, span=(decision.lines[place - 1].span[0], line.span[1]))
-        leans = _LEANS_BACK.match(line.text) and len(wider.text.split()) <= MAX_QUOTE_WORDS
+        leans = _LEANS_BACK.match(line.text) and decision.lines[place - 1].is_sentence
+        leans = leans and len(wider.text.split()) <= MAX_QUOTE_WORDS
         if leans or len(words(line.text)) < MIN_WORDS:
             line = wider
     return Sentence(" ".join(line.text.split()), "quoted", (line.citation,))

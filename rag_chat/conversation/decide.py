@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from rag_chat.conversation.check import numbers
 from rag_chat.conversation.intent import Intent, premise_of
 from rag_chat.conversation.select import Line, Numbered, as_notes, best_line, holding, lines_of
+from rag_chat.conversation.understand import Thread
 from rag_chat.core.records import Source
-from rag_chat.core.text import stems
+from rag_chat.core.text import shorten, stems
 from rag_chat.models.reader import Finding, log_odds, yes_no_prompt
 from rag_chat.models.suite import Models
 
@@ -19,6 +20,8 @@ DOUBT = 1 / 3.5  # the log odds lost for each logit of relevance below zero: the
 RANK_COST = 0.5
 ENOUGH = 0.4  # log odds
 SURE = 2.2  # no further passage is read
+IN_THREAD = 1.5
+ANSWER_CHARS = 160
 RIVAL_GAP = 1.5  # another document that ranks this close may disagree
 DENIED = 0.9  # the probability of "no" at which a premise is called false
 DENIAL_COVERS = 0.6  # of the premise's words, so that silence is not taken for denial
@@ -58,6 +61,21 @@ class Decider:
                 if decision.is_sure:
                     break
         return max(found, key=lambda decision: decision.confidence, default=None)
+
+    def in_thread(self, thread: Thread, sources: Numbered) -> Decision | None:
+        """Reads a follow-up after the exchange before it, as the reader was tuned to. The answer must be new."""
+        question = f"{thread.asked}\n{shorten(thread.answered, ANSWER_CHARS)}\n{thread.message}"
+        for number, source in sources[:PASSAGES_READ]:
+            if source.passage.document_id != sources[0][1].passage.document_id:
+                continue
+            lines = lines_of(number, source)
+            answer, confidence = self.find(question, "fact", lines)
+            is_new = not stems(answer) <= stems(question)
+            if confidence >= IN_THREAD and is_new and (places := holding(answer, lines)):
+                return Decision(
+                    answer, confidence, best_line(thread.message, places, self.models.reranker), lines, True
+                )
+        return None
 
     def rival(self, question: str, intent: Intent, sources: Numbered, decision: Decision) -> Decision | None:
         """Another document's answer, when it ranks as well, is as sure, and gives another figure, name or verdict."""

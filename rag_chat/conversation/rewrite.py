@@ -135,6 +135,9 @@ def _splice(previous: str, fragment: str, models: Models) -> str:
     if not spans:
         return f"{' '.join(tokens)} {fragment}?"
     core = _LEAD_IN.sub("", fragment) or fragment  # the question has its own "in" or "the"
+    if core != fragment:  # it stands for all of what follows the same word in the question
+        lead = fragment.removesuffix(core).split()[-1].lower()
+        spans = [(start, end) for start, end in spans if tokens[start - 1].lower() == lead] or spans
     vectors = models.embed(catalog.EMBEDDER.name, [core, *(" ".join(tokens[start:end]) for start, end in spans)])
     start, end = spans[int((vectors[1:] @ vectors[0]).argmax())]
     return " ".join([*tokens[:start], core, *tokens[end:]]) + "?"

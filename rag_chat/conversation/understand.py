@@ -2,15 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from rag_chat.conversation import references, wide, wording
-from rag_chat.conversation.rewrite import exchanges_of, is_fragment, standalone
+from rag_chat.conversation.rewrite import exchanges_of, is_follow_up, is_fragment, standalone
+from rag_chat.core.language import is_english
 from rag_chat.core.records import Message
 from rag_chat.core.text import stems
 from rag_chat.models.suite import Models
 
 MAX_COMPARED = 3
+
+
+class Thread(NamedTuple):
+    """A follow-up as it was typed, with the exchange before it: what is left to go on when its rewrite fails."""
+
+    asked: str
+    answered: str
+    message: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +28,12 @@ class Plan:
     task: Literal["answer", "restate", "larger", "smaller"] | wide.Task = "answer"
     subject: str = ""  # of a task that goes beyond one passage
     follows_up: bool = False
+    thread: Thread | None = None
+
+    @property
+    def is_unresolved(self) -> bool:
+        """Whether it is a follow-up to which the rewrite added nothing."""
+        return self.thread is not None and stems(self.queries[0]) <= stems(self.thread.message)
 
 
 def understand(message: str, history: Sequence[Message], models: Models) -> Plan:
@@ -43,7 +58,8 @@ def understand(message: str, history: Sequence[Message], models: Models) -> Plan
     queries: list[str] = []
     for part in wide.compared_in(message) or references.parts_of(message):
         queries.append(standalone(part, [*history, *(Message("user", query) for query in queries)], models))
-    return Plan(tuple(queries))
+    follows = exchanges and not queries[1:] and is_english(message) and is_follow_up(message)
+    return Plan(tuple(queries), thread=Thread(*exchanges[-1], message) if follows else None)
 
 
 def as_written(query: str) -> Plan:

@@ -83,6 +83,15 @@ def test_follow_ups_a_new_topic_and_a_return(samples):
     assert "ten working days" in returned.text
 
 
+def test_a_follow_up_that_says_little_stays_with_its_document(collection, add_texts):
+    add_texts(
+        receipt="Receipt from Quayside Hardware\n\nTotal: £48.20\n\nPayment method: Visa card",
+        minutes="The treasurer's bonus was approved in May. It was paid in cash by the committee.",
+    )
+    _, paid = converse(collection, "Which shop is the receipt from?", "How was it paid?")
+    assert "Visa" in paid.text
+
+
 def test_an_open_question_is_asked_back_and_the_choice_is_understood(samples):
     asked_back, chosen = converse(samples, "How much is the deposit?", "the second one")
     assert (asked_back.text, asked_back.abstained) == ("Which do you mean: Studio, One-bedroom or Two-bedroom?", True)

@@ -35,6 +35,7 @@ PERIODS = {"year": "year({})", "month": "strftime({}, '%Y-%m')", "quarter": "yea
 
 _COUNT = rf"\d\d?|{'|'.join(NUMBER_WORDS)}"
 _OF_TIME = re.compile(r"in|on|during|for|after|before|since|until|prior")
+_BY, _PER = r"\b(?:by|each|every) $", r"\b(?:by|each|every|per) $"  # "per order" asks for no groups
 _ASKING = r"\b(?:which|what|whose|how many|number of|most|fewest|least|list|show|name|top \w+|the only)\b"
 
 
@@ -211,10 +212,11 @@ class _Parser:
         things = [m for m in mentions if not m.columns[0].is_quantity]
         # "Orders" may name the rows as well as the column of their numbers.
         kinds = [m for m in things if len(m.column.distinct) < len(self.table.rows)]
-        group = next(
-            (_term(m.column) for m in kinds if re.search(r"\b(?:by|per|each|every) $", whole[: m.start])), None
-        )
-        if period and (query.order or re.search(r"\b(?:by|per|each|every) $", whole[: period[1]]) or "ly" in whole):
+        grouped = (m for m in things if re.search(_PER if m in kinds else _BY, whole[: m.start]))
+        group = next((_term(m.column) for m in grouped), None)
+        if period and (
+            query.order or re.search(_PER, whole[: period[1]]) or re.search("(?:year|month|quarter)ly", whole)
+        ):
             group = period[0]
         elif period:
             raise Unsure

@@ -135,9 +135,8 @@ def some(items: list[str]) -> str:
 
 
 def _note(query: Query, table: Table, used: list[int]) -> str:
-    parts = [
-        f"Worked out from the {plural(len(table.rows), 'row')} of the table that starts in {table.rows[0].passage.label}."
-    ]
+    start = table.rows[0].passage.label.rstrip(":.")
+    parts = [f"Worked out from the {plural(len(table.rows), 'row')} of the table that starts in {start}."]
     omitted = [plural(len(table.totals), "total row")] if table.totals else []
     if (measure := query.measure) and (unread := sum(measure.values[index] is None for index in used)):
         omitted.append(f"{plural(unread, 'row')} without a usable {measure.name}")

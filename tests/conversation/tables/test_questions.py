@@ -72,6 +72,10 @@ def test_the_query_the_rows_and_what_was_left_out_are_shown(invoices):
     assert answer.sentences[1].text.endswith("Left out: 1 total row and 1 row without a usable Amount.")
 
 
+def test_grouping_by_a_column_whose_values_all_differ(invoices):
+    assert len(invoices.ask("Show the total amount by invoice").grids[0].rows) == 5
+
+
 def test_a_printed_total_is_given_as_printed_beside_the_sum(invoices):
     said = invoices.ask("What is the total amount?").sentences[0].text
     assert said == "The table gives $3,999.00 as the total Amount, but its rows add up to $3,950.50."
