@@ -56,7 +56,7 @@ class Answerer:
             for question, sources in zip(plan.queries, found, strict=True):
                 yield StageEvent("Reading the sources")
                 missing = wording.PART_NOT_FOUND.format(question=question) if found[1:] else wording.NOT_FOUND
-                answered |= yield from self._answer(question, sources, missing, plan)
+                answered |= yield from self._answer(question, sources, missing, plan.task == "restate")
         if not answered:
             yield DeclinedEvent()
 
@@ -68,15 +68,15 @@ class Answerer:
             return (yield from draft(plan.subject, sources, desk))
         if plan.task == "picture":  # "what does the map show" may be answered by the text too
             found = yield from find_picture(plan.subject, sources, desk)
-            return found or (yield from self._answer(question, sources, wording.NOT_FOUND, plan))
+            return found or (yield from self._answer(question, sources, wording.NOT_FOUND, simply=False))
         if (yield from compute(question, sources, desk)):
             return True
         if plan.task == "each":
             return (yield from ask_each(plan.subject, desk))
         return (yield from list_all(plan.subject, question.lower().startswith("which"), desk))
 
-    def _answer(self, question: str, sources: Numbered, missing: str, plan: Plan) -> Reply:
-        intent, simply = intent_of(question), plan.task == "restate"
+    def _answer(self, question: str, sources: Numbered, missing: str, simply: bool) -> Reply:
+        intent = intent_of(question)
         if intent == "fact" and (yield from compute(question, sources, self._desk)):
             return True
         if not is_english(question) or not is_english(sources[0][1].passage.text):
@@ -89,7 +89,7 @@ class Answerer:
         if (decision is None or intent == "explanation") and (denial := self._decider.denial(question, sources)):
             return (yield from say(wording.FALSE_PREMISE, quotation(denial)))
         if decision is None:
-            return (yield from self._in_thread(plan, intent, sources, missing))
+            return (yield from say(missing))
         if options := rival_rows(question, decision):
             offered = [*options[:MAX_OPTIONS], "another"] if options[MAX_OPTIONS:] else options
             return (yield from say(wording.WHICH.format(options=listed(offered, "or"))))
@@ -98,15 +98,7 @@ class Answerer:
             for side in (decision, rival):
                 yield SentenceEvent(replace(quotation(side), label=side.line.passage.document))
             return True
-        answered = yield from self._compose(question, intent, decision, sources, simply)
-        return answered or (yield from self._in_thread(plan, intent, sources, missing))
-
-    def _in_thread(self, plan: Plan, intent: Intent, sources: Numbered, missing: str) -> Reply:
-        """The last try at a follow-up. It is quoted, because there is no sound question to make a statement from."""
-        if not plan.thread or intent == "yes or no" or not (decision := self._decider.in_thread(plan.thread, sources)):
-            return (yield from say(missing))
-        yield SentenceEvent(quotation(decision))
-        return True
+        return (yield from self._compose(question, intent, decision, sources, simply)) or (yield from say(missing))
 
     def _compose(self, question: str, intent: Intent, decision: Decision, sources: Numbered, simply: bool) -> Reply:
         writer, quoted = self._models.writer, quotation(decision)

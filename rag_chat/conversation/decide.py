@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from rag_chat.conversation.check import numbers
 from rag_chat.conversation.intent import Intent, premise_of
 from rag_chat.conversation.select import Line, Numbered, as_notes, best_line, holding, lines_of
-from rag_chat.conversation.understand import Thread
 from rag_chat.core.records import Source
-from rag_chat.core.text import shorten, stems
+from rag_chat.core.text import stems
 from rag_chat.models.reader import Finding, log_odds, yes_no_prompt
 from rag_chat.models.suite import Models
 
@@ -20,8 +19,6 @@ DOUBT = 1 / 3.5  # the log odds lost for each logit of relevance below zero: the
 RANK_COST = 0.5
 ENOUGH = 0.4  # log odds
 SURE = 2.2  # no further passage is read
-IN_THREAD = 1.5
-ANSWER_CHARS = 160
 RIVAL_GAP = 1.5  # another document that ranks this close may disagree
 DENIED = 0.9  # the probability of "no" at which a premise is called false
 DENIAL_COVERS = 0.6  # of the premise's words, so that silence is not taken for denial
@@ -49,33 +46,13 @@ class Decider:
 
     def decide(self, question: str, intent: Intent, sources: Numbered) -> Decision | None:
         floor = max(UNRELATED, sources[0][1].relevance - RELEVANCE_GAP)
-        behind = _behind_cover(sources)
         found: list[Decision] = []
-        for rank, (number, source) in enumerate(sources):
-            if number in behind:
-                rank, source = 0, replace(source, relevance=max(source.relevance, 0))
-            elif rank >= PASSAGES_READ or source.relevance < floor:
-                continue
-            if decision := self._read(question, intent, number, source, rank):
+        for rank, (number, source) in enumerate(sources[:PASSAGES_READ]):
+            if source.relevance >= floor and (decision := self._read(question, intent, number, source, rank)):
                 found.append(decision)
                 if decision.is_sure:
                     break
         return max(found, key=lambda decision: decision.confidence, default=None)
-
-    def in_thread(self, thread: Thread, sources: Numbered) -> Decision | None:
-        """Reads a follow-up after the exchange before it, as the reader was tuned to. The answer must be new."""
-        question = f"{thread.asked}\n{shorten(thread.answered, ANSWER_CHARS)}\n{thread.message}"
-        for number, source in sources[:PASSAGES_READ]:
-            if source.passage.document_id != sources[0][1].passage.document_id:
-                continue
-            lines = lines_of(number, source)
-            answer, confidence = self.find(question, "fact", lines)
-            is_new = not stems(answer) <= stems(question)
-            if confidence >= IN_THREAD and is_new and (places := holding(answer, lines)):
-                return Decision(
-                    answer, confidence, best_line(thread.message, places, self.models.reranker), lines, True
-                )
-        return None
 
     def rival(self, question: str, intent: Intent, sources: Numbered, decision: Decision) -> Decision | None:
         """Another document's answer, when it ranks as well, is as sure, and gives another figure, name or verdict."""
@@ -115,16 +92,6 @@ class Decider:
         places = [] if intent == "yes or no" else holding(finding.answer, lines)
         line = best_line(question, places or lines, self.models.reranker)
         return Decision(finding.answer, confidence, line, lines, bool(places))
-
-
-def _behind_cover(sources: Numbered) -> list[int]:
-    """A cover, or the head of a form or letter, matches the words that name a document. The answer is further in."""
-    best = sources[0][1]
-    lines = lines_of(*sources[0])
-    said = sum(len(line.text) for line in lines if line.is_sentence or line.is_row)
-    if best.passage.position or best.relevance < 0 or 2 * said > len(best.passage.text):
-        return []
-    return [n for n, source in sources[1:] if source.passage.document_id == best.passage.document_id][:PASSAGES_READ]
 
 
 def rival_rows(question: str, decision: Decision) -> list[str]:

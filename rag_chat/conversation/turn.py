@@ -83,11 +83,11 @@ def _stages(question: Question, desk: Desk) -> Iterator[Event]:
     # The user's own words are searched too, unless they only point at earlier turns or at part of the plan.
     whole = plan.task == "answer" and len(plan.queries) == 1
     searched = (plan.subject,) if plan.task in ("draft", "list", "each") else plan.queries
-    if plan.thread and plan.is_unresolved:  # "How was it paid?" alone would find any payment
-        searched = (f"{plan.thread.asked} {plan.queries[0]}",)
+    if plan.context:  # "How was it paid?" alone would find any payment
+        searched = (f"{plan.context} {plan.queries[0]}",)
     found = [retriever.search(query, text if whole else query, history, desk.scope) for query in searched]
     steps: list[Step] = []
-    if whole and not plan.thread:
+    if whole and not plan.follows_up:
         found[0], steps = retriever.follow_links(plan.queries[0], found[0], desk.scope)
         yield from map(StepEvent, dict.fromkeys(step.name for step in steps))
     sources, numbered = _merge(found)

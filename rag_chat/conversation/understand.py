@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from rag_chat.conversation import references, wide, wording
 from rag_chat.conversation.rewrite import exchanges_of, is_follow_up, is_fragment, standalone
@@ -14,26 +14,13 @@ from rag_chat.models.suite import Models
 MAX_COMPARED = 3
 
 
-class Thread(NamedTuple):
-    """A follow-up as it was typed, with the exchange before it: what is left to go on when its rewrite fails."""
-
-    asked: str
-    answered: str
-    message: str
-
-
 @dataclass(frozen=True, slots=True)
 class Plan:
     queries: tuple[str, ...]  # questions that stand alone
     task: Literal["answer", "restate", "larger", "smaller"] | wide.Task = "answer"
     subject: str = ""  # of a task that goes beyond one passage
     follows_up: bool = False
-    thread: Thread | None = None
-
-    @property
-    def is_unresolved(self) -> bool:
-        """Whether it is a follow-up to which the rewrite added nothing."""
-        return self.thread is not None and stems(self.queries[0]) <= stems(self.thread.message)
+    context: str = ""  # the question before, for a follow-up to which the rewrite added nothing
 
 
 def understand(message: str, history: Sequence[Message], models: Models) -> Plan:
@@ -58,8 +45,10 @@ def understand(message: str, history: Sequence[Message], models: Models) -> Plan
     queries: list[str] = []
     for part in wide.compared_in(message) or references.parts_of(message):
         queries.append(standalone(part, [*history, *(Message("user", query) for query in queries)], models))
-    follows = exchanges and not queries[1:] and is_english(message) and is_follow_up(message)
-    return Plan(tuple(queries), thread=Thread(*exchanges[-1], message) if follows else None)
+    if not exchanges or queries[1:] or not is_english(message) or not is_follow_up(message):
+        return Plan(tuple(queries))
+    unresolved = stems(queries[0]) <= stems(message)
+    return Plan(tuple(queries), follows_up=True, context=exchanges[-1][0] if unresolved else "")
 
 
 def as_written(query: str) -> Plan:
