@@ -11,7 +11,7 @@ from typing import Any
 from langchain_core.documents import Document as LangChainDocument
 from langchain_core.runnables import Runnable
 
-from rag_chat.conversation import runnables
+from rag_chat.conversation import runnables, wording
 from rag_chat.conversation.desk import Desk
 from rag_chat.conversation.turn import Question, run_turn, warm_up
 from rag_chat.core.errors import InputError, NotFoundError
@@ -268,7 +268,7 @@ class Collection:
             self._spaces.request(self.id, catalog.ANY_LANGUAGE, "languages")
         self._worker.start()
         while (backlog := self.backlog()).passages and not backlog.error:
-            yield StageEvent(f"Getting ready for other languages. {backlog.describe()}")
+            yield StageEvent(f"{wording.PREPARING_LANGUAGES}. {backlog.describe()}")
             check_stop()
             time.sleep(MAX_POLL_S)
 

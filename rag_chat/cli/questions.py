@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from rag_chat.cli.terminal import AsJson, CollectionName, load_models, open_library, show, show_json, tell
+from rag_chat.conversation.wording import PREPARING_LANGUAGES
 from rag_chat.core.errors import RagChatError
-from rag_chat.core.events import QueryEvent, SentenceEvent, StepEvent, apply
+from rag_chat.core.events import QueryEvent, SentenceEvent, StageEvent, StepEvent, apply
 from rag_chat.core.records import Answer, Message, Passage, Source
 from rag_chat.core.text import shorten
 
@@ -155,12 +156,15 @@ def _ready(library: "Library", name: str, search_only: bool = False, warm: bool 
 
 
 def _converse(collection: "Collection", question: str, history: list[Message], documents: list[str] | None) -> Answer:
-    answer = Answer()
+    answer, waiting = Answer(), False
     for event in collection.stream(question, history, documents=documents):
         answer = apply(answer, event)
         match event:
             case QueryEvent(query) if query != question.strip():
                 tell(f"Searched for: {query}")
+            case StageEvent(stage) if stage.startswith(PREPARING_LANGUAGES) and not waiting:
+                waiting = True
+                tell(f"{PREPARING_LANGUAGES}, this once.")
             case StepEvent(step):
                 tell(f"Then searched for: {step}")
             case SentenceEvent(sentence):

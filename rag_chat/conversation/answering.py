@@ -123,7 +123,7 @@ class Answerer:
             if said:
                 return True
         # Nothing that was written held up, which casts doubt on the reading too.
-        trusted = decision.is_sure or not writer.quotes_first or _covers(quoted, question, decision)
+        trusted = decision.is_sure or _covers(quoted, question, decision)
         if intent != "yes or no" and not (decision.located and trusted):
             return False
         if simply:

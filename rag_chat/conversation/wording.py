@@ -19,6 +19,8 @@ FALSE_PREMISE = "Your documents say otherwise:"
 DISAGREEMENT = "Your documents give different answers."
 WHICH = "Which do you mean: {options}?"
 
+PREPARING_LANGUAGES = "Getting ready for other languages"
+
 NO_TEXT = "No text could be read from that document."
 SUMMARY = "Key points from each part of {subject}:"
 SUMMARY_OF_EACH = "Key points from each of the {subject}:"

@@ -24,10 +24,10 @@ READER = BuiltIn(
     "Reading and checking", "google/flan-t5-large", "0613663d0d48ea86ba8cb3d7a44f0f65dc596a2a", "read", 3135
 )
 QUICK = BuiltIn(
-    "Writing", "HuggingFaceTB/SmolLM2-360M-Instruct", "a10cc1512eabd3dde888204e902eca88bddb4951", "chat", 727, 2.5
+    "Writing", "HuggingFaceTB/SmolLM2-360M-Instruct", "a10cc1512eabd3dde888204e902eca88bddb4951", "chat", 727, 3
 )
 BETTER = BuiltIn(
-    "Writing", "HuggingFaceTB/SmolLM2-1.7B-Instruct", "31b70e2e869a7173562077fd711b654946d38674", "chat", 3426, 4.5
+    "Writing", "HuggingFaceTB/SmolLM2-1.7B-Instruct", "31b70e2e869a7173562077fd711b654946d38674", "chat", 3426, 6
 )
 ANY_LANGUAGE_EMBEDDER = BuiltIn(
     "Searching other languages",

@@ -11,12 +11,13 @@ from pydantic import TypeAdapter
 from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 
 from rag_chat.core.errors import NotFoundError
-from rag_chat.core.records import Answer, Chat, Passage, Source, Turn
+from rag_chat.core.records import Answer, Chat, Grid, Passage, Source, Turn
 from rag_chat.storage.database import Database
 from rag_chat.storage.originals import discard
 from rag_chat.storage.schema import chats, collections, documents, turn_sources, turns
 
-ANSWER, SOURCE = TypeAdapter(Answer), TypeAdapter(Source)
+ANSWER, SOURCE, GRID = TypeAdapter(Answer), TypeAdapter(Source), TypeAdapter(Grid)
+ROWS_USED = 0  # in place of a source's number: they are a copy of a document's text too, and must go when it does
 REMOVED = Source(Passage("", id=0, position=0, document_id="", document="Removed document", version=0))
 
 
@@ -63,10 +64,10 @@ class ChatStore:
             latest = latest.where(turns.c.id < before)
         with self._database.read() as connection:
             rows = connection.execute(latest).all()
-            kept: dict[int, dict[int, Source]] = defaultdict(dict)
+            kept: dict[int, dict[int, str]] = defaultdict(dict)
             wanted = turn_sources.c.turn_id.in_(latest.with_only_columns(turns.c.id))
             for row in connection.execute(select(turn_sources).where(wanted)):
-                kept[row.turn_id][row.number] = SOURCE.validate_json(row.source)
+                kept[row.turn_id][row.number] = row.source
         return [
             Turn(
                 row.id, row.question, _with_sources(ANSWER.validate_json(row.answer), kept[row.id]), row.state, row.note
@@ -103,9 +104,10 @@ class ChatStore:
 
 
 def _row(turn: Turn) -> dict[str, str]:
+    results = tuple(grid for grid in turn.answer.grids if not grid.sql)
     return {
         "question": turn.question,
-        "answer": ANSWER.dump_json(turn.answer, exclude={"sources"}).decode(),
+        "answer": ANSWER.dump_json(replace(turn.answer, sources=(), grids=results)).decode(),
         "words": f"{turn.question}\n{turn.answer.text}".casefold(),
         "state": turn.state,
         "note": turn.note,
@@ -116,17 +118,22 @@ def _save_sources(connection: Connection, turn: Turn) -> None:
     connection.execute(delete(turn_sources).where(turn_sources.c.turn_id == turn.id))
     named = documents.c.id.in_([source.passage.document_id for source in turn.answer.sources])
     present = set(connection.scalars(select(documents.c.id).where(named)))
+    copies = [(n, source, SOURCE.dump_json(source)) for n, source in enumerate(turn.answer.sources, 1)]
+    for grid in (grid for grid in turn.answer.grids if grid.sql):
+        copies.append((ROWS_USED, turn.answer.cited()[0][1], GRID.dump_json(grid)))
     rows = [
-        {"turn_id": turn.id, "number": number, "document_id": document_id, "source": SOURCE.dump_json(source).decode()}
-        for number, source in enumerate(turn.answer.sources, 1)
+        {"turn_id": turn.id, "number": number, "document_id": document_id, "source": copy.decode()}
+        for number, source, copy in copies
         if (document_id := source.passage.document_id) in present
     ]
     if rows:
         connection.execute(insert(turn_sources), rows)
 
 
-def _with_sources(answer: Answer, kept: dict[int, Source]) -> Answer:
+def _with_sources(answer: Answer, kept: dict[int, str]) -> Answer:
     """Sources keep their numbers when a document has been removed, so that every marker still resolves."""
     cited = {n: replace(REMOVED, spans=((0, 0),)) for sentence in answer.sentences for n in sentence.numbers}
-    known = cited | kept
+    known = cited | {n: SOURCE.validate_json(copy) for n, copy in kept.items() if n != ROWS_USED}
+    if ROWS_USED in kept:
+        answer = replace(answer, grids=(*answer.grids, GRID.validate_json(kept[ROWS_USED])))
     return replace(answer, sources=tuple(known.get(n, REMOVED) for n in range(1, max(known, default=0) + 1)))

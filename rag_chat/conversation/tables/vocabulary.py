@@ -20,10 +20,10 @@ FUNCTIONS = {
     "sum": r"(?:in )?total|sum|add(?:ed)? up|combined|altogether|between them|together|overall|in all",
 }
 ORDERS = {
-    "highest": rf"most (?:common|frequent|popular|often)\w*|{HIGHEST}|oldest|top(?! of)",
+    "highest": rf"most (?:common|frequent|popular|often)\w*|(?:{HIGHEST})(?! recent)|oldest|top(?! of)",
     "lowest": rf"least (?:common|frequent|popular|often)\w*|{LOWEST}|bottom",
     "first": r"first|earliest",
-    "last": r"last|latest|newest",
+    "last": r"last|latest|newest|most recent",
     "after": r"(?:next |right |directly |immediately )?(?:after|below)",
     "before": r"(?:right |directly |immediately )?(?:before|above|previous to)",
 }
@@ -33,7 +33,7 @@ SUPERLATIVE = rf"{ORDERS['highest']}|{ORDERS['lowest']}|latest|earliest|newest"
 NEUTRAL = frozenset(stems(
     "list show give tell name find get got come came there only just exactly value amount figure data listed appear "
     "mention record include each every per across many much made make take took place play compete participate "
-    "release represent belong locate work use time next up one either both among out"
+    "release represent belong locate work use time next up one either both among out column field"
 ))  # fmt: skip
 ROW_NOUNS = frozenset(stems("rows lines entries records items times people results transactions"))
 # Verbs that are neutral beside a figure ("won 5 medals"), and would choose rows without one ("games won").

@@ -47,6 +47,8 @@ def engine(invoices):
         ("How many invoices are from O'Neill's?", "There is 1 row where Supplier is O'Neill's."),
         ("How many invoices are over $1,000?", "There are 2 rows where Amount is above $1,000."),
         ("Add up the amounts that are paid", "The total Amount is $3,500 where Status is Paid."),
+        ("Which supplier has the most recent date?", "The last Supplier is Oak & Sons, going by Date."),
+        ("What is the average of the Amount column?", "The average Amount is $790.10."),
         ("List all the suppliers", "Supplier is Oak & Sons, Brightlamp and O'Neill's in the 6 rows."),
         ("What is the total amount in February 2024?", "The total Amount is $950 where Date is in February 2024."),
         ("What is the average amount for timber?", "The average Amount is $1,000 where Category is Timber."),
@@ -125,6 +127,17 @@ def test_stacked_tables_are_not_added_together(collection, add_texts):
     add_texts(shops_csv="Year 2024,Takings\nQuay,10\nMill,20\n\nYear 2023,Takings\nQuay,1\nMill,2\n")
     tables = tables_in(collection.passages("shops.csv"))
     assert [table.columns[1].values for table in tables] == [[10, 20], [1, 2]]
+
+
+def test_the_rows_used_are_saved_with_a_chat_and_erased_with_their_document(library):
+    collection = stocked(library)
+    chat = library.chats.start(collection, "Invoices")
+    library.chats.ask(chat.id, "How many invoices are overdue?")
+    library.chats.wait()
+    assert library.chats.turns(chat.id)[0].answer.grids[0].rows[0][2] == "Brightlamp"
+    collection.remove("invoices.csv")
+    assert library.chats.turns(chat.id)[0].answer.grids == ()
+    assert not any(b"Brightlamp" in file.read_bytes() for file in library.settings.home.glob("library.db*"))
 
 
 def test_a_query_that_runs_on_is_ended(engine, monkeypatch):
