@@ -17,6 +17,9 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: item.path.parent.name != "ui")
     for item in items:
         item.add_marker(pytest.mark.xdist_group("ui" if item.path.parent.name == "ui" else item.path.stem))
+        if item.path.parent.name == "ui":
+            # While Streamlit redraws, an element can be there twice, and Playwright fails at that without waiting.
+            item.add_marker(pytest.mark.flaky(reruns=2, only_rerun="strict mode violation"))
 
 
 @pytest.fixture(autouse=True)

@@ -20,7 +20,7 @@ class Plan:
     task: Literal["answer", "restate", "larger", "smaller"] | wide.Task = "answer"
     subject: str = ""  # of a task that goes beyond one passage
     follows_up: bool = False
-    context: str = ""  # the question before, for a follow-up to which the rewrite added nothing
+    context: str = ""  # the question before, for a follow-up that still says too little to search for
 
 
 def understand(message: str, history: Sequence[Message], models: Models) -> Plan:
@@ -47,7 +47,7 @@ def understand(message: str, history: Sequence[Message], models: Models) -> Plan
         queries.append(standalone(part, [*history, *(Message("user", query) for query in queries)], models))
     if not exchanges or queries[1:] or not is_english(message) or not is_follow_up(message):
         return Plan(tuple(queries))
-    unresolved = stems(queries[0]) <= stems(message)
+    unresolved = len(stems(queries[0])) <= 1  # with more words of its own, it may be about an earlier topic
     return Plan(tuple(queries), follows_up=True, context=exchanges[-1][0] if unresolved else "")
 
 
