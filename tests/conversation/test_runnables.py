@@ -1,4 +1,5 @@
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 
 from langchain_classic.chains import create_retrieval_chain
 from langchain_classic.chains.combine_documents import create_stuff_documents_chain
@@ -36,4 +37,6 @@ def test_the_chain_streams_a_sentence_at_a_time(samples):
 
 
 def test_the_chain_can_be_awaited(samples):
-    assert "two years" in asyncio.run(samples.chain().ainvoke(FOLLOW_UP))["answer"]
+    with ThreadPoolExecutor() as pool:  # Playwright may have a loop running in this thread
+        result = pool.submit(asyncio.run, samples.chain().ainvoke(FOLLOW_UP)).result()
+    assert "two years" in result["answer"]

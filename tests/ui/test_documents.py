@@ -46,6 +46,8 @@ def test_bad_files_are_named_and_the_others_go_in(page):
     expect(names(page)).to_have_text(["locked.pdf", "notes.txt"])
     button(problems, "Dismiss").click()
     expect(problems).to_be_hidden()
+    expect(page.get_by_label("Password")).to_have_count(0)
+    expect(button(page, "View locked.pdf as read")).to_have_count(1)
     button(page, "View locked.pdf as read").click()
     expect(dialog(page)).to_contain_text("The safe is behind the painting.")
 
