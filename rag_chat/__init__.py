@@ -1,5 +1,6 @@
 """Chat with your own documents, and check each sentence against the page it came from."""
 
+import os
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
@@ -7,6 +8,8 @@ if TYPE_CHECKING:
     from rag_chat.core.errors import RagChatError
     from rag_chat.library import Library
     from rag_chat.models.choice import ModelChoice
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or ONNX Runtime sends usage reports. It reads this when it is imported
 
 __all__ = ["Library", "ModelChoice", "RagChatError"]
 

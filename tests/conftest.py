@@ -19,7 +19,8 @@ def pytest_collection_modifyitems(items):
         item.add_marker(pytest.mark.xdist_group("ui" if item.path.parent.name == "ui" else item.path.stem))
         if item.path.parent.name == "ui":
             # While Streamlit redraws, an element can be there twice, and Playwright fails at that without waiting.
-            item.add_marker(pytest.mark.flaky(reruns=2, only_rerun="strict mode violation"))
+            # A click on an element that is being replaced is lost, which shows as a timeout.
+            item.add_marker(pytest.mark.flaky(reruns=2, only_rerun=["strict mode violation", "[Tt]imeout"]))
 
 
 @pytest.fixture(autouse=True)

@@ -14,9 +14,9 @@ MODEL_FILES = [*SETTINGS_FILES, "model*.safetensors"]  # no pickled weights, whi
 
 
 def download(
-    name: str, files: list[str], revision: str | None = None, report: Callable[[float], None] = lambda done: None
+    name: str, files: list[str], revision: str | None = None, report: Callable[[float, float], None] | None = None
 ) -> Path:
-    """The folder that holds them. `report` is told how many bytes have arrived."""
+    """The folder that holds them. `report` is told how many bytes have arrived, and of how many so far as is known."""
     from huggingface_hub import snapshot_download
     from tqdm.auto import tqdm
 
@@ -29,9 +29,9 @@ def download(
 
         def update(self, n: float | None = 1) -> None:
             super().update(n or 0)
-            if self.unit == "B" and self.n > Progress.furthest:
+            if report and self.unit == "B" and self.n > Progress.furthest:
                 Progress.furthest = self.n
-                report(self.n)
+                report(self.n, self.total or 0)
 
     try:
         options: dict[str, Any] = {"revision": revision, "allow_patterns": files, "tqdm_class": Progress}
@@ -40,12 +40,12 @@ def download(
         raise ModelError(f"{name} could not be downloaded. {_remedy(error)}, then try again.") from error
 
 
-def downloaded(name: str) -> Path | None:
+def downloaded(name: str, revision: str | None = None) -> Path | None:
     """The folder of a model that is here in full. It makes no request."""
     from huggingface_hub import snapshot_download
 
     try:
-        folder = Path(snapshot_download(name, allow_patterns=MODEL_FILES, local_files_only=True))
+        folder = Path(snapshot_download(name, revision=revision, allow_patterns=MODEL_FILES, local_files_only=True))
     except (OSError, ValueError):
         return None
     return folder if weight_bytes(folder) else None

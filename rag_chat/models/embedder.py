@@ -6,16 +6,15 @@ import numpy as np
 from langchain_core.embeddings import Embeddings
 
 from rag_chat.core.errors import ModelError
-from rag_chat.models.encoder import Encoder
+from rag_chat.models.encoder import Encoder, Network
 
 
 class FastEmbeddings(Embeddings):
-    def __init__(self, folder: Path) -> None:
-        self._encoder = Encoder(folder, max_tokens=256)  # the length that MiniLM was trained for
+    def __init__(self, folder: Path, network: Network | None = None) -> None:
+        self._encoder = Encoder(folder, 256, network)  # the length that MiniLM was trained for
 
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
-        means = (states.mean(axis=0) for states in self._encoder.states(self._encoder.tokenize(texts)))
-        return [(mean / np.linalg.norm(mean)).tolist() for mean in means]
+        return [(mean / np.linalg.norm(mean)).tolist() for mean in self._encoder(texts)] if texts else []
 
     def embed_query(self, text: str) -> list[float]:
         return self.embed_documents([text])[0]

@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -14,9 +14,10 @@ from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 from safetensors import SafetensorError
 
 from rag_chat.core.errors import ModelError
+from rag_chat.models import gpu
 from rag_chat.models.choice import ModelChoice
-from rag_chat.models.download import MODEL_FILES, SETTINGS_FILES, download, downloaded, weight_bytes
-from rag_chat.models.runtime import GPU_UNUSABLE, require_memory
+from rag_chat.models.download import SETTINGS_FILES, download, downloaded, weight_bytes
+from rag_chat.models.runtime import require_memory
 from rag_chat.models.streaming import ROLES, StreamingChatModel
 from rag_chat.models.writer import DEFAULT_CONTEXT, REPLY_TOKENS, Writer
 
@@ -90,12 +91,18 @@ class HubChatModel(StreamingChatModel):
         return text
 
 
-def load(choice: ModelChoice) -> Writer:
+def on_device(folder: Path, device: str) -> HubChatModel:
+    """A built-in chat model."""
+    network = _read(folder.name, folder, transformers.AutoConfig.from_pretrained(folder), "auto").to(device)
+    return HubChatModel(network=network, tokenizer=transformers.AutoTokenizer.from_pretrained(folder))
+
+
+def load(choice: ModelChoice, fetch: Callable[[str], Path]) -> Writer:
     transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
     transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     name = choice.name
     try:
-        folder, config = _fetch(name)
+        folder, config = _find(name, fetch)
         tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
         if len(tokenizer) < MIN_VOCABULARY:
             raise ModelError(f"{name} has no tokenizer. Save its tokenizer's files beside its weights.")
@@ -121,7 +128,7 @@ def load(choice: ModelChoice) -> Writer:
     )
 
 
-def _fetch(name: str) -> tuple[Path, Any]:
+def _find(name: str, fetch: Callable[[str], Path]) -> tuple[Path, Any]:
     """The model's folder and configuration. One that cannot write is refused before its weights are downloaded."""
     given = Path(name).expanduser()
     present = given if given.is_dir() else downloaded(name)
@@ -133,7 +140,7 @@ def _fetch(name: str) -> tuple[Path, Any]:
         writes = type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING and not is_encoder
     if not writes:
         raise _cannot_write(name)
-    folder = present or download(name, MODEL_FILES)
+    folder = present or fetch(name)
     if not weight_bytes(folder):
         raise ModelError(f"{name} has no weights in the safetensors format, the only one that is read. Choose another.")
     return folder, config
@@ -145,7 +152,7 @@ def _network(name: str, folder: Path, config: Any) -> Any:
         try:
             return _read(name, folder, config, "auto").to(device)
         except RuntimeError as error:
-            logger.warning(GPU_UNUSABLE, error)
+            logger.warning(gpu.UNUSABLE, error)
     if config.dtype not in (torch.bfloat16, torch.float16):
         return _read(name, folder, config, "auto")
     if any(torch.cpu.get_capabilities().get(unit) for unit in ("avx512_bf16", "amx_bf16", "bf16")):

@@ -1,62 +1,99 @@
-"""The built-in chat models, in int8 on CTranslate2."""
+"""The built-in chat models, in int8 on ONNX Runtime."""
 
 from collections.abc import Generator
-from contextlib import closing
+from itertools import takewhile
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
-import ctranslate2
+import numpy as np
 from langchain_core.messages import BaseMessage
+from onnxruntime import OrtValue
 from pydantic import PrivateAttr
 from tokenizers import Tokenizer
 from tokenizers.decoders import DecodeStream
 
-from rag_chat.models.runtime import load_engine, load_tokenizer
+from rag_chat.models.decoding import decode
+from rag_chat.models.encoder import Floats
+from rag_chat.models.runtime import load_graph, load_tokenizer
 from rag_chat.models.streaming import ROLES, StreamingChatModel
 from rag_chat.models.writer import REPLY_TOKENS
 
 START, END = "<|im_start|>", "<|im_end|>"
 SMOLLM_CONTEXT = 8192
-MAX_CACHED_PREFIXES = 4  # the engine never drops a cached prefix
+MAX_MEMORIES = 4
+ROOM_STEP = 256  # tokens
+
+
+class Memory:
+    """The keys and values of the tokens that have been read. A new text is read from where it departs from them."""
+
+    def __init__(self, graph: Any) -> None:
+        self._graph = graph
+        self._read: list[int] = []
+        shapes = {part.name: part.shape for part in graph.get_inputs() if part.name.startswith("past")}
+        self._past = {name: np.zeros((1, heads, 0, size), np.float32) for name, (_, heads, _, size) in shapes.items()}
+        self._room = 0
+
+    def logits(self, tokens: list[int], count: int) -> Floats:
+        """Of the last `count` places."""
+        if len(tokens) > self._room:
+            self._grow(len(tokens))
+        pairs = zip(self._read, tokens[:-count], strict=False)
+        known = sum(takewhile(bool, (old == new for old, new in pairs)))
+        self._read = tokens[:known]
+        binding = self._binding
+        binding.bind_cpu_input("ids", np.array([tokens[known:]], np.int64))
+        binding.bind_cpu_input("last", np.array([len(tokens) - 1], np.int32))
+        binding.bind_cpu_input("total", np.array([len(tokens)], np.int32))
+        binding.bind_cpu_input("first_scored", np.array([-count], np.int64))
+        binding.bind_output("logits")
+        self._graph.run_with_iobinding(binding)
+        self._read = tokens
+        logits: Floats = binding.get_outputs()[0].numpy()[0].copy()
+        return logits
+
+    def _grow(self, needed: int) -> None:
+        more = -(-(needed - self._room) // ROOM_STEP) * ROOM_STEP
+        self._room += more
+        self._binding = self._graph.io_binding()
+        self._binding.bind_output("logits")
+        for name, past in self._past.items():
+            self._past[name] = np.pad(past, ((0, 0), (0, 0), (0, more), (0, 0)))
+            shared = OrtValue.ortvalue_from_numpy(self._past[name])  # written in place, so no step copies it
+            self._binding.bind_ortvalue_input(name, shared)
+            self._binding.bind_ortvalue_output(name.replace("past", "present"), shared)
 
 
 class LocalChatModel(StreamingChatModel):
-    """All messages but the last are a prefix that is read once and cached, so worked examples cost no time."""
+    """It keeps a memory for each instruction, so worked examples are read only once."""
 
     folder: Path
     _tokenizer: Tokenizer = PrivateAttr()
-    _engine: Any = PrivateAttr()
-    _prefixes: set[tuple[str, ...]] = PrivateAttr(default_factory=set)
+    _graph: Any = PrivateAttr()
+    _idle: dict[str, Memory] = PrivateAttr(default_factory=dict)
+    _lock: Any = PrivateAttr(default_factory=Lock)
 
     def model_post_init(self, context: Any) -> None:
         self._tokenizer = load_tokenizer(self.folder)
-        self._engine = load_engine(
-            ctranslate2.Generator, self.folder, lambda engine: engine.generate_batch([[START]], max_length=2)
-        )
+        self._graph = load_graph(self.folder)
 
     def get_token_ids(self, text: str) -> list[int]:
         return list(self._tokenizer.encode(text).ids)
 
     def _write(self, messages: list[BaseMessage]) -> Generator[str, None, None]:
-        *prefix, last = (
-            [START, *self._tokens(f"{ROLES[message.type]}\n{message.text}"), END, *self._tokens("\n")]
-            for message in messages
-        )
-        fixed = tuple(token for message in prefix for token in message)
-        if len(self._prefixes) < MAX_CACHED_PREFIXES:
-            self._prefixes.add(fixed)
-        steps = self._engine.generate_tokens(
-            [*last, START, *self._tokens("assistant\n")],
-            static_prompt=list(fixed) or None,
-            cache_static_prompt=fixed in self._prefixes,
-            max_length=REPLY_TOKENS,
-            end_token=END,
-        )
-        decoder = DecodeStream(skip_special_tokens=True)
-        with closing(steps):
-            for step in steps:
-                if step.token != END and (piece := decoder.step(self._tokenizer, step.token_id)):
+        tokenizer, ids = self._tokenizer, self.get_token_ids
+        start, end = (tokenizer.token_to_id(token) or 0 for token in (START, END))
+        turns = [[start, *ids(f"{ROLES[message.type]}\n{message.text}"), end, *ids("\n")] for message in messages]
+        prompt = [*(token for turn in turns for token in turn), start, *ids("assistant\n")]
+        with self._lock:
+            memory = self._idle.pop(messages[0].text, None) or Memory(self._graph)
+        try:
+            decoder = DecodeStream(skip_special_tokens=True)
+            steps = decode(lambda written, count: memory.logits(prompt + written, count), turns[-1], end, REPLY_TOKENS)
+            for token, _ in steps:
+                if piece := decoder.step(tokenizer, token):
                     yield piece
-
-    def _tokens(self, text: str) -> list[str]:
-        return list(self._tokenizer.encode(text).tokens)
+        finally:
+            with self._lock:
+                self._idle = dict([*self._idle.items(), (messages[0].text, memory)][-MAX_MEMORIES:])

@@ -5,17 +5,21 @@ the place in the passage that its answer points to.
 """
 
 import math
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import ctranslate2
 import numpy as np
 
+from rag_chat.models.decoding import Step, decode
 from rag_chat.models.encoder import Floats
-from rag_chat.models.runtime import load_engine, load_tokenizer, to_numpy
+from rag_chat.models.runtime import load_graph, load_tokenizer
 
 MAX_ANSWER_TOKENS = 14  # enough to tell which sentence it means
 UNANSWERABLE = ("▁un", "ans")  # how that word starts, in tokens
+START, END = 0, 1
+
+Network = Callable[[list[int]], Step]  # reads a prompt
 
 
 def find_prompt(question: str, text: str) -> str:
@@ -44,39 +48,53 @@ class Verdict(NamedTuple):
 
 
 class Reader:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, network: Network | None = None) -> None:
         self._tokenizer = load_tokenizer(folder)
-        self._engine = load_engine(
-            ctranslate2.Translator, folder, lambda engine: engine.translate_batch([["</s>"]], max_decoding_length=1)
-        )
+        self._network = network or _in_int8(folder)
 
     def find(self, question: str, text: str) -> Finding:
-        def is_declining(step: Any) -> bool:
-            return bool(step.step == 1 and step.token == UNANSWERABLE[1])
-
-        tokens, steps = self._generate(find_prompt(question, text), MAX_ANSWER_TOKENS, is_declining)
-        none = self._probability(steps[0], UNANSWERABLE[0])
-        if tokens[:1] == [UNANSWERABLE[0]] and steps[1:]:  # "unpaid leave" starts in the same way
-            none *= self._probability(steps[1], UNANSWERABLE[1])
-        declined = tuple(tokens[:2]) == UNANSWERABLE
-        answer = "" if declined else "".join(tokens).replace("<unk>", " ").replace("▁", " ")
+        tokens: list[str] = []
+        none = 0.0
+        for token, logits in self._decode(find_prompt(question, text), MAX_ANSWER_TOKENS):
+            if not tokens:
+                none = self._probability(logits, UNANSWERABLE[0])
+            elif tokens == [UNANSWERABLE[0]]:  # "unpaid leave" starts in the same way
+                none *= self._probability(logits, UNANSWERABLE[1])
+            tokens.append(self._tokenizer.id_to_token(token) or "")
+            if tuple(tokens) == UNANSWERABLE:
+                return Finding("", log_odds(1 - none))
+        answer = "".join(tokens).removesuffix("</s>").replace("<unk>", " ").replace("▁", " ")
         return Finding(answer.strip(), log_odds(1 - none))
 
     def judge(self, prompt: str) -> Verdict:
-        _, steps = self._generate(prompt, 1, None)
-        shares = [self._probability(steps[0], token) for token in ("▁Yes", "▁No", "▁It")]
+        _, logits = next(self._decode(prompt, 1))
+        shares = [self._probability(logits, token) for token in ("▁Yes", "▁No", "▁It")]
         return Verdict(*(share / max(sum(shares), 1e-9) for share in shares))
 
-    def _generate(self, prompt: str, length: int, stop: Any) -> tuple[list[str], list[Floats]]:
-        tokens = self._tokenizer.encode(prompt).tokens
-        (result,) = self._engine.translate_batch(
-            [tokens], beam_size=1, max_decoding_length=length, return_logits_vocab=True, callback=stop
-        )
-        return result.hypotheses[0], [to_numpy(logits).ravel() for logits in result.logits[0][:2]]
+    def _decode(self, prompt: str, limit: int) -> Iterator[tuple[int, Floats]]:
+        ids = self._tokenizer.encode(prompt).ids
+        return decode(self._network(ids), ids, END, limit)
 
     def _probability(self, logits: Floats, token: str) -> float:
         odds = np.exp(logits - logits.max())
         return float(odds[self._tokenizer.token_to_id(token)] / odds.sum())
+
+
+def _in_int8(folder: Path) -> Network:
+    encoder, decoder = load_graph(folder, "encoder"), load_graph(folder, "decoder")
+    names = [output.name for output in encoder.get_outputs()]
+
+    def read(ids: list[int]) -> Step:
+        crossing = dict(zip(names, encoder.run(None, {"ids": np.array([ids], np.int64)}), strict=True))
+
+        def step(written: list[int], count: int) -> Floats:
+            inputs = {"ids": np.array([[START, *written]], np.int64), "first_scored": np.array([-count], np.int64)}
+            logits: Floats = decoder.run(None, crossing | inputs)[0][0]
+            return logits
+
+        return step
+
+    return read
 
 
 def log_odds(probability: float) -> float:

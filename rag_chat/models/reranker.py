@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from rag_chat.models.encoder import Encoder
+from rag_chat.models.encoder import Encoder, Network
 
 
 class Reranker:
-    def __init__(self, folder: Path) -> None:
-        self._encoder = Encoder(folder, max_tokens=384)
+    def __init__(self, folder: Path, network: Network | None = None) -> None:
+        self._encoder = Encoder(folder, 384, network)
 
     def knows(self, word: str) -> bool:
         """Whether a word is common enough to be one token."""
@@ -16,4 +16,4 @@ class Reranker:
 
     def score(self, query: str, texts: Sequence[str]) -> list[float]:
         """Logits, from about -11 (unrelated) to 10 (answers it)."""
-        return self._encoder.classify([(query, text) for text in texts])[:, 0].tolist() if texts else []
+        return self._encoder([(query, text) for text in texts])[:, 0].tolist() if texts else []

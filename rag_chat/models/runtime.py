@@ -1,37 +1,27 @@
-"""Loading converted models into CTranslate2."""
+"""Loading converted models into ONNX Runtime."""
 
-import atexit
-import logging
 import os
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-from weakref import WeakSet
 
-import ctranslate2
-import numpy as np
+import onnxruntime
 import psutil
 from tokenizers import Tokenizer
 
 from rag_chat.core.errors import ModelError
 
-logger = logging.getLogger(__name__)
-
-COMPUTE_TYPE = "int8_float32"
-GPU_UNUSABLE = "The GPU cannot be used, so the CPU is: %s"
 MAX_THREADS = 8  # matrices this small are not worth splitting further
-EXIT_WAIT_S = 5.0
 
-_engines: WeakSet[Any] = WeakSet()
+onnxruntime.disable_telemetry_events()  # on Windows the variable is not enough
 
 
 @contextmanager
 def reading(folder: Path) -> Iterator[None]:
     try:
         yield
-    except Exception as error:  # tokenizers raises nothing narrower
+    except Exception as error:  # neither library raises anything narrower
         raise ModelError(f"The model in {folder} is damaged. Delete that folder, and it will be made again.") from error
 
 
@@ -44,39 +34,20 @@ def load_tokenizer(folder: Path) -> Tokenizer:
     return tokenizer
 
 
-def load_engine(engine_class: Any, folder: Path, try_out: Callable[[Any], object]) -> Any:
-    """The model on the GPU where there is one that works, and otherwise on the CPU."""
-    engine = _load(engine_class, folder, try_out)
-    _engines.add(engine)
-    return engine
-
-
-@atexit.register
-def settle() -> None:
-    """An engine's thread lets go of a callback just after its result is out. That aborts an exiting Python."""
-    deadline = time.monotonic() + EXIT_WAIT_S
-    while any(engine.num_active_batches for engine in list(_engines)) and time.monotonic() < deadline:
-        time.sleep(0.005)
-
-
-def _load(engine_class: Any, folder: Path, try_out: Callable[[Any], object]) -> Any:
-    if ctranslate2.get_cuda_device_count():
-        try:
-            # "auto" would choose float16, whose range is too small for T5's activations.
-            has_int8 = COMPUTE_TYPE in ctranslate2.get_supported_compute_types("cuda")
-            engine = engine_class(str(folder), device="cuda", compute_type=COMPUTE_TYPE if has_int8 else "float32")
-            try_out(engine)  # missing CUDA libraries show only at the first call
-        except (RuntimeError, ValueError) as error:
-            logger.warning(GPU_UNUSABLE, error)
-        else:
-            return engine
-    require_memory(folder.name, sum(path.stat().st_size for path in folder.glob("*.bin")))
+def load_graph(folder: Path, name: str = "model", threads: int = 0) -> Any:
+    require_memory(folder.name, sum(path.stat().st_size for path in folder.glob(f"{name}.bin")))
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads or cores()
+    options.log_severity_level = 4  # failures are raised
+    options.enable_mem_pattern = False  # no two texts have the same length
+    # Between calls, one model's idle threads would spin on the cores that the next model needs.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
     with reading(folder):
-        return engine_class(str(folder), device="cpu", compute_type=COMPUTE_TYPE, intra_threads=_threads())
+        return onnxruntime.InferenceSession(folder / f"{name}.onnx", options, providers=["CPUExecutionProvider"])
 
 
-def _threads() -> int:
-    """One for each real core that this process may use."""
+def cores() -> int:
+    """The real ones that this process may use."""
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else MAX_THREADS
     return min(psutil.cpu_count(logical=False) or 1, allowed, MAX_THREADS)
 
@@ -89,7 +60,3 @@ def require_memory(name: str, needed: int) -> None:
             f"{name} needs {needed / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB is free. "
             "Close other programs or choose a smaller model."
         )
-
-
-def to_numpy(values: Any) -> Any:
-    return np.array(values.to(ctranslate2.DataType.float32).to_device(ctranslate2.Device.cpu))

@@ -1,6 +1,6 @@
 """Downloads and converts the built-in models once. After that, nothing here touches the network."""
 
-import os
+import math
 import shutil
 import subprocess
 import sys
@@ -12,12 +12,9 @@ from filelock import FileLock
 
 from rag_chat.core.errors import ModelError
 from rag_chat.models.catalog import BuiltIn
-from rag_chat.models.download import MODEL_FILES, download
+from rag_chat.models.download import MODEL_FILES, download, downloaded
 
-CONVERSION_FORMAT = 1  # raise it when conversion.py writes something different
-# For converting. torch's threads spend longer waiting for each other than working (57 s against 15 s for the reader, on
-# a busy machine), and by default glibc keeps the memory of matrices that have been freed.
-FRUGAL = {"OMP_NUM_THREADS": "1", "MALLOC_MMAP_THRESHOLD_": str(2**20)}
+CONVERSION_FORMAT = 2  # raise it when the graphs change
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,12 +36,12 @@ class Download:
 class ModelStore:
     def __init__(self, cache: Path) -> None:
         self._folder = cache / f"models-{CONVERSION_FORMAT}"
-        self._active: dict[BuiltIn, Download] = {}
+        self._active: dict[str, Download] = {}
 
     def status(self, model: BuiltIn) -> Download:
         if self._path(model).exists():
             return Download(model, "ready", model.megabytes)
-        return self._active.get(model, Download(model, "waiting"))
+        return self._active.get(model.name, Download(model, "waiting"))
 
     def active(self) -> list[Download]:
         return list(self._active.values())
@@ -54,7 +51,7 @@ class ModelStore:
         path = self._path(model)
         if path.exists():
             return path
-        self._active.setdefault(model, Download(model, "waiting"))  # another process may be fetching it
+        self._active.setdefault(model.name, Download(model, "waiting"))  # another process may be fetching it
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
             with FileLock(f"{path}.lock"):
@@ -63,26 +60,42 @@ class ModelStore:
         except OSError as error:
             raise ModelError(f"{model.name} could not be saved in {self._folder}: {error.strerror}.") from error
         finally:
-            self._active.pop(model, None)
+            self._active.pop(model.name, None)
         return path
+
+    def original(self, model: BuiltIn) -> Path:
+        """The folder of its weights as they were published, for a GPU and for training."""
+        return downloaded(model.name, model.revision) or download(model.name, MODEL_FILES, model.revision)
+
+    def fetch(self, name: str) -> Path:
+        """Any chat model from the hub, which is used as it is."""
+
+        def report(done: float, total: float) -> None:
+            model = BuiltIn("Writing", name, "main", "chat", math.ceil(max(done, total) / 1e6))
+            self._active[name] = Download(model, "downloading", done / 1e6)
+
+        try:
+            return download(name, MODEL_FILES, report=report)
+        finally:
+            self._active.pop(name, None)
 
     def _path(self, model: BuiltIn) -> Path:
         return self._folder / f"{model.name.replace('/', '--')}-{model.revision[:8]}"
 
     def _download(self, model: BuiltIn) -> Path:
-        def report(done: float) -> None:
-            self._active[model] = Download(model, "downloading", min(done / 1e6, model.megabytes))
+        def report(done: float, total: float) -> None:
+            self._active[model.name] = Download(model, "downloading", min(done / 1e6, model.megabytes))
 
-        report(0)
+        report(0, 0)
         return download(model.name, MODEL_FILES, model.revision, report)
 
     def _convert(self, model: BuiltIn, source: Path, path: Path) -> None:
-        self._active[model] = Download(model, "converting", model.megabytes)
+        self._active[model.name] = Download(model, "converting", model.megabytes)
         partial = Path(f"{path}.partial")
         shutil.rmtree(partial, ignore_errors=True)
         command = [sys.executable, "-P", "-m", "rag_chat.models.conversion", model.task, str(source), str(partial)]
         with FileLock(self._folder / "converting.lock"):  # one at a time, to bound the memory
-            result = subprocess.run(command, capture_output=True, text=True, errors="replace", env=os.environ | FRUGAL)
+            result = subprocess.run(command, capture_output=True, text=True, errors="replace")
         if result.returncode:
             shutil.rmtree(partial, ignore_errors=True)
             cause = result.stderr.strip().rpartition("\n")[2] if result.returncode == 1 else "the system stopped it"

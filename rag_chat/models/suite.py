@@ -3,6 +3,7 @@
 import threading
 from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,7 +13,7 @@ from langchain_core.language_models import BaseChatModel
 
 from rag_chat.core.language import is_english
 from rag_chat.core.settings import Settings
-from rag_chat.models import catalog, providers
+from rag_chat.models import catalog, gpu, providers
 from rag_chat.models.choice import ModelChoice
 from rag_chat.models.embedder import FastEmbeddings, HubEmbeddings
 from rag_chat.models.encoder import Floats
@@ -115,7 +116,8 @@ class Models:
 
     def _new_writer(self, choice: ModelChoice) -> Writer:
         if built_in := choice.built_in:
-            model = LocalChatModel(folder=self.store.ensure(built_in))
+            model = gpu.attempt(partial(self._chat_on_gpu, built_in))
+            model = model or LocalChatModel(folder=self.store.ensure(built_in))
             return Writer(
                 built_in.name,
                 model,
@@ -130,10 +132,19 @@ class Models:
         from rag_chat.models import hub_chat  # imports torch
 
         with plain_errors(choice.name):
-            return hub_chat.load(choice)
+            return hub_chat.load(choice, self.store.fetch)
 
-    def _built_in(self, load: Callable[[Path], T], model: catalog.BuiltIn) -> T:
-        return self._once(model, lambda: load(self.store.ensure(model)))
+    def _chat_on_gpu(self, model: catalog.BuiltIn, device: str) -> BaseChatModel:
+        from rag_chat.models import hub_chat
+
+        return hub_chat.on_device(self.store.original(model), device)
+
+    def _built_in(self, kind: Callable[[Path, Any], T], model: catalog.BuiltIn) -> T:
+        def load() -> T:
+            folder = self.store.ensure(model)
+            return kind(folder, gpu.attempt(lambda device: gpu.network(model.task, self.store.original(model), device)))
+
+        return self._once(model, load)
 
     def _once(self, name: object, load: Callable[[], T]) -> T:
         key = (self._settings.cache, name)

@@ -98,7 +98,7 @@ def test_an_error_is_one_line_on_standard_error():
 def test_help_loads_no_heavy_library():
     code = "import sys, rag_chat.cli.main; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
-    assert not loaded & {"torch", "streamlit", "langchain_core", "sqlalchemy", "ctranslate2", "numpy"}
+    assert not loaded & {"torch", "streamlit", "langchain_core", "sqlalchemy", "onnxruntime", "numpy"}
 
 
 def test_every_command_is_documented():

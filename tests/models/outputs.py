@@ -1,15 +1,9 @@
-"""What the int8 models make of fixed texts. Run as a module, it prints that as JSON after the engine's own log."""
-
-import json
-import sys
+"""What the models make of fixed texts."""
 
 from langchain_core.messages import HumanMessage, SystemMessage
 
-from rag_chat.core.settings import Settings
 from rag_chat.models import catalog
-from rag_chat.models.choice import ModelChoice
 from rag_chat.models.reader import claim_prompt, yes_no_prompt
-from rag_chat.models.suite import Models
 
 NOTES = (
     "The ferry leaves Port Ellen at 7:45 and takes two hours. It does not sail in January, because of storms. "
@@ -46,7 +40,3 @@ def outputs(models):
         "verdicts": [models.reader.judge(prompt) for prompt in JUDGED],
         "replies": replies(models.writer.model),
     }
-
-
-if __name__ == "__main__":
-    json.dump(outputs(Models(Settings(), ModelChoice())), sys.stdout)

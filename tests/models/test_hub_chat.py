@@ -8,11 +8,13 @@ import pytest
 import torch
 import transformers
 
+from rag_chat.core.settings import Settings
 from rag_chat.library import Library
 from rag_chat.models import hub_chat
 from rag_chat.models.choice import ModelChoice
 from rag_chat.models.download import MODEL_FILES, download
 from rag_chat.models.embedder import HubEmbeddings
+from rag_chat.models.store import ModelStore
 from rag_chat.models.writer import REPLY_TOKENS, Prompt
 from tests.models.servers import QuietHandler, serving
 from tests.models.support import COUNT, HELLO, REASON, TINY_CHAT, WHY, failure, leave_free, rag_chat
@@ -22,7 +24,7 @@ TINY = {"num_hidden_layers": 1, "num_attention_heads": 1, "hidden_size": 8}
 
 
 def load(name, context=None):
-    return hub_chat.load(ModelChoice(str(name), context=context))
+    return hub_chat.load(ModelChoice(str(name), context=context), ModelStore(Settings().cache).fetch)
 
 
 @cache

@@ -1,32 +1,29 @@
-"""The int8 models against sentence-transformers and transformers in float32."""
+"""The int8 models, and the code for a GPU, against sentence-transformers and transformers in float32."""
 
-import gc
 import json
-import platform
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
-import ctranslate2
 import numpy as np
 import pytest
 import torch
 import transformers
-from ctranslate2.converters import TransformersConverter
 from sentence_transformers import CrossEncoder, SentenceTransformer
 
 from rag_chat.core.settings import Settings
-from rag_chat.models import catalog
+from rag_chat.models import catalog, gpu, suite
 from rag_chat.models.choice import ModelChoice
-from rag_chat.models.conversion import Converter, convert
+from rag_chat.models.conversion import convert
 from rag_chat.models.download import MODEL_FILES, download
+from rag_chat.models.local_chat import Memory
 from rag_chat.models.reader import find_prompt
-from rag_chat.models.smoothing import smooth
+from rag_chat.models.runtime import load_graph
 from rag_chat.models.suite import Models
+from tests.models.kernels import products
 from tests.models.outputs import ASKED, INSTRUCTION, JUDGED, NOTES, QUERY, QUESTIONS, TEXTS, outputs
-from tests.models.support import TINY_CHAT, python
-
-# CTranslate2's variable does not reach its matrix libraries: MKL on Intel, and oneDNN elsewhere.
-AVX2 = {"CT2_FORCE_CPU_ISA": "AVX2", "ONEDNN_MAX_CPU_ISA": "AVX2", "MKL_ENABLE_INSTRUCTIONS": "AVX2"}
-VERBOSE = {"CT2_VERBOSE": 1, "ONEDNN_VERBOSE": 1, "MKL_VERBOSE": 1}
+from tests.models.support import TINY_CHAT
 
 
 def source(model):
@@ -37,19 +34,15 @@ def in_float32(kind, folder):
     return kind.from_pretrained(folder, dtype=torch.float32), transformers.AutoTokenizer.from_pretrained(folder)
 
 
-@pytest.fixture(scope="module", params=["native", "avx2"])
+@pytest.fixture(scope="module", params=["int8", "as on a GPU"])
 def fast(request):
-    if request.param == "native":
+    with pytest.MonkeyPatch.context() as patch:
+        if request.param != "int8":
+            patch.setattr(suite, "_loaded", {})
+            patch.setattr(suite, "LocalChatModel", None)
+            patch.setattr(gpu.logger, "warning", lambda message, error: pytest.fail(message % error))
+        patch.setattr(gpu, "device", lambda: None if request.param == "int8" else "cpu")
         return outputs(Models(Settings(), ModelChoice()))
-    if platform.machine().lower() not in ("x86_64", "amd64"):
-        pytest.skip("only x86 has AVX2")
-    root = Path(__file__).parents[2]
-    result = python("-m", "tests.models.outputs", PYTHONPATH=root, CUDA_VISIBLE_DEVICES=-1, **AVX2, **VERBOSE)
-    assert result.returncode == 0, result.stderr
-    assert "Selected ISA: AVX2" in result.stderr
-    kernels = [line for line in result.stdout.splitlines() if ",isa:" in line or "MKL_VERBOSE oneMKL" in line]
-    assert kernels and not any(unit in line for line in kernels for unit in ("512", "DL Boost", "Deep Learning"))
-    return json.JSONDecoder().raw_decode(result.stdout, result.stdout.index('{"vectors"'))[0]
 
 
 @pytest.fixture(scope="module")
@@ -127,54 +120,39 @@ def test_chat_model(fast, quick):
         assert (logits.amax(dim=1) - logits[range(len(written)), written]).max() < 1.0
 
 
-@pytest.fixture
-def frugal():
-    """As in the store's own conversions, which more threads and long garbage collections slow down."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    gc.freeze()
-    yield
-    gc.unfreeze()
-    torch.set_num_threads(threads)
+def test_a_gpu_that_fails_gives_way_to_the_cpu(monkeypatch, caplog):
+    monkeypatch.setattr(suite, "_loaded", {})
+    monkeypatch.setattr(gpu, "device", lambda: "no such device")
+    first, second = Models(Settings(), ModelChoice()).reranker.score(QUERY, TEXTS[:2])
+    assert first > second and "The GPU cannot be used" in caplog.text
 
 
 @torch.no_grad()
-def test_smoothing_changes_no_result_and_is_what_makes_int8_usable(tmp_path, frugal):
+def test_outlying_channels_do_not_turn_a_chat_model_to_garbage(tmp_path):
     """A small model's outliers are mild, so it is given ones as large as the 1.7B model's, which change no result."""
     model, tokenizer = in_float32(transformers.AutoModelForCausalLM, download(TINY_CHAT, MODEL_FILES))
     ids = chat_ids(tokenizer, ASKED[0])
-    expected, folder = logits_of(model, ids), tmp_path / "float"
+    expected, folder = logits_of(model, ids).log_softmax(1), tmp_path / "float"
     for layer in model.model.layers:
         layer.mlp.up_proj.weight[0] *= 4096
         layer.mlp.down_proj.weight[:, 0] /= 4096
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
+    shutil.copy(Path(model.name_or_path) / "config.json", folder)
 
-    smooth(model, tokenizer)
-    assert torch.allclose(logits_of(model, ids), expected, atol=1e-3)
-
-    def divergence(converted):
-        logits = ctranslate2.Generator(str(converted), compute_type="int8_float32").forward_batch([ids])
-        actual = torch.tensor(np.array(logits)[0]).log_softmax(1)
-        return (expected.softmax(1) * (expected.log_softmax(1) - actual)).sum(1).mean()
-
-    convert("chat", folder, tmp_path / "smoothed")
-    TransformersConverter(str(folder)).convert(str(tmp_path / "plain"), quantization="int8")
-    smoothed, plain = divergence(tmp_path / "smoothed"), divergence(tmp_path / "plain")
-    assert smoothed < 0.3 and plain > 2
+    convert("chat", folder, tmp_path / "int8")
+    actual = torch.tensor(Memory(load_graph(tmp_path / "int8")).logits(ids, len(ids))).log_softmax(1)
+    assert (expected.exp() * (expected - actual)).sum(1).mean() < 1.0  # one scale for each token gives over 2
 
 
-def test_the_readers_conversion_saves_memory_without_changing_the_weights(frugal):
-    folder = download("google/flan-t5-small", MODEL_FILES)
-    halved = Converter("read", folder)._load()
-    plain = TransformersConverter(str(folder))._load()
-    for spec in (halved, plain):
-        spec.validate()
-    assert halved.decoder.projection.weight.dtype == "float16"
-    for spec in (halved, plain):
-        spec.optimize("int8")
-    for (name, actual), (_, expected) in zip(
-        halved.variables(ordered=True), plain.variables(ordered=True), strict=True
-    ):
-        if not isinstance(expected, str):
-            assert np.isclose(actual.numpy(), expected.numpy(), rtol=1e-3).mean() > 0.9999, name  # but for exact ties
+@pytest.mark.parametrize("cpu", ["native", "Haswell"])
+def test_products_do_not_overflow_with_or_without_avx512(tmp_path, cpu):
+    """The runtime has no switch for its instruction set, so an older CPU is emulated."""
+    if cpu == "native":
+        errors = products(tmp_path)
+    elif emulator := shutil.which("qemu-x86_64"):
+        command = [emulator, "-cpu", cpu, sys.executable, "-m", "tests.models.kernels", str(tmp_path)]
+        errors = json.loads(subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True).stdout)
+    else:
+        pytest.skip("needs qemu-user")
+    assert len(errors) == 12 and max(errors) < 0.03

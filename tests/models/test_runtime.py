@@ -1,61 +1,55 @@
-"""The choice of device, with a fake GPU, and the built-in chat model's stream."""
+"""Drafts, the chat model's memory, and what the runtime may and may not do."""
 
 import threading
 from contextlib import closing
-from functools import partial
-from types import SimpleNamespace
 
-import ctranslate2
+import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from rag_chat.core.settings import Settings
 from rag_chat.models.choice import ModelChoice
+from rag_chat.models.decoding import decode
+from rag_chat.models.local_chat import ROOM_STEP, Memory
 from rag_chat.models.priority import Priority
-from rag_chat.models.runtime import load_engine, settle
 from rag_chat.models.suite import Models
-from rag_chat.models.writer import REPLY_TOKENS, Prompt
-from tests.models.support import COUNT, failure, leave_free
+from rag_chat.models.writer import Prompt
+from tests.models.support import COUNT, failure, leave_free, python
+
+TOKENS = st.lists(st.integers(1, 4), max_size=30)
 
 
-def fake_gpu(monkeypatch, count, types):
-    monkeypatch.setattr(ctranslate2, "get_cuda_device_count", lambda: count)
-    monkeypatch.setattr(ctranslate2, "get_supported_compute_types", lambda device: types)
+def decoded(reply, source, limit=100):
+    """What a model that always writes `reply` gives, and in how many steps. Off that track, it writes nonsense."""
+    steps = []
+
+    def step(written, count):
+        steps.append(count)
+        places = range(len(written) - count + 1, len(written) + 1)
+        return np.eye(100)[[[*reply, 0][at] if written[:at] == reply[:at] else 99 for at in places]]
+
+    return [token for token, _ in decode(step, source, 0, limit)], len(steps)
 
 
-class FakeEngine:
-    num_active_batches = 0
-
-    def __init__(self, folder, device, compute_type, **options):
-        self.device, self.compute_type = device, compute_type
+@given(TOKENS, TOKENS, st.integers(1, 40))
+def test_drafts_never_change_what_is_written(reply, source, limit):
+    assert decoded(reply, source, limit)[0] == [*reply, 0][:limit]
 
 
-@pytest.mark.parametrize(
-    ("count", "types", "chosen"),
-    [
-        (0, set(), ("cpu", "int8_float32")),
-        (1, {"float32", "float16", "int8_float16", "int8_float32"}, ("cuda", "int8_float32")),
-        (1, {"float32", "float16"}, ("cuda", "float32")),
-    ],
-)
-def test_a_gpu_is_used_but_never_in_float16(monkeypatch, tmp_path, count, types, chosen):
-    fake_gpu(monkeypatch, count, types)
-    loaded = load_engine(FakeEngine, tmp_path, lambda loaded: None)
-    assert (loaded.device, loaded.compute_type) == chosen
+def test_copied_words_take_few_steps():
+    reply = list(range(1, 21))
+    assert (decoded(reply, [])[1], decoded(reply, [50, *reply, 60])[1]) == (21, 4)
 
 
-def test_a_gpu_that_fails_at_its_first_call_gives_way_to_the_cpu(monkeypatch, tmp_path, caplog):
-    def try_out(loaded):
-        raise RuntimeError("Library libcublas.so.12 is not found or cannot be loaded")
-
-    fake_gpu(monkeypatch, 1, {"int8_float32"})
-    assert load_engine(FakeEngine, tmp_path, try_out).device == "cpu"
-    assert "libcublas" in caplog.text
+def test_the_runtime_sends_no_usage_reports():
+    result = python("-c", "import os, rag_chat; print(os.environ['ORT_DISABLE_TELEMETRY'])", ORT_DISABLE_TELEMETRY=0)
+    assert result.stdout.strip() == "1"
 
 
 def test_too_little_memory_is_refused(monkeypatch):
-    fake_gpu(monkeypatch, 0, set())
     leave_free(monkeypatch, 1e8)
-    assert "needs 0.4 GB of memory, and 0.1 GB is free" in failure(lambda: Models(Settings(), ModelChoice()).writer)
+    assert "needs 0.5 GB of memory, and 0.1 GB is free" in failure(lambda: Models(Settings(), ModelChoice()).writer)
 
 
 @pytest.fixture(scope="module")
@@ -63,24 +57,25 @@ def writer():
     return Models(Settings(), ModelChoice()).writer
 
 
-def test_closing_a_stream_stops_the_built_in_model():
-    writer = Models(Settings(), ModelChoice()).writer
-    steps, engine = [], writer.model._engine
-    writer.model._engine = SimpleNamespace(generate_tokens=partial(engine.generate_tokens, callback=steps.append))
-    with closing(writer.stream(COUNT)) as pieces:
-        next(filter(None, pieces))
-    settle()
-    assert engine.num_active_batches == 0
-    assert 0 < len(steps) < REPLY_TOKENS / 4
+def test_two_streams_at_once_do_not_share_a_memory(writer):
+    def start(pieces):
+        return [next(pieces) for _ in range(8)]
+
+    for _ in range(2):  # rounding differs a little once the prompt is in memory
+        with closing(writer.stream(COUNT)) as pieces:
+            alone = start(pieces) + start(pieces)
+    with closing(writer.stream(COUNT)) as first, closing(writer.stream(Prompt(COUNT.instruction, (), "Hi"))) as second:
+        begun = start(first)
+        next(filter(None, second))
+        assert begun + start(first) == alone
 
 
-def test_exiting_waits_for_a_busy_engine(monkeypatch, tmp_path):
-    fake_gpu(monkeypatch, 0, set())
-    engine = load_engine(FakeEngine, tmp_path, lambda loaded: None)
-    engine.num_active_batches = 1
-    threading.Timer(0.05, setattr, (engine, "num_active_batches", 0)).start()
-    settle()
-    assert engine.num_active_batches == 0
+def test_a_memory_that_has_grown_and_gone_back_reads_like_a_new_one(writer):
+    tokens = writer.model.get_token_ids("The ferry leaves at noon and takes two hours. " * 30)[: ROOM_STEP + 9]
+    used, new = Memory(writer.model._graph), Memory(writer.model._graph)
+    used.logits([*tokens[: ROOM_STEP - 20], 500, 600], 1)
+    actual, expected = used.logits(tokens, 3), new.logits(tokens, 3)
+    assert actual.shape[0] == 3 and np.abs(actual - expected).mean() < 0.2
 
 
 def test_a_document_cannot_speak_for_the_template(writer):

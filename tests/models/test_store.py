@@ -67,6 +67,8 @@ class HubHandler(QuietHandler):
         hub = self.server.state
         if self.path == "/":
             self.begin(200, {"Content-Length": 0})
+        elif "/revision/" in self.path:
+            self.send_json({"id": MODEL.name, "sha": MODEL.revision})
         elif "/tree/" in self.path:
             listed = ((name, hashlib.sha1(data).hexdigest(), len(data)) for name, data in hub.files.items())
             self.send_json([{"type": "file", "path": name, "oid": oid, "size": size} for name, oid, size in listed])
@@ -115,6 +117,12 @@ def test_a_failed_download_is_explained_and_a_retry_shows_its_progress(hub, tmp_
     assert (tmp_path / folder / "model.bin").read_bytes() == (store.ensure(MODEL) / "model.bin").read_bytes()
 
 
+def test_any_model_from_the_hub_shows_its_progress(hub, tmp_path):
+    script = ENSURE.replace("models.ensure(catalog.EMBEDDER)", "models.fetch(catalog.EMBEDDER.name)")
+    _, steps, _ = json.loads(python("-c", script, **empty_caches(tmp_path, hub.url)).stdout)
+    assert len(steps) > 5 and steps[-1] == ["downloading", pytest.approx(MODEL.megabytes, abs=2)]
+
+
 def test_a_failed_conversion_leaves_nothing_and_names_the_download(hub, tmp_path):
     hub.files["model.safetensors"] = b"not weights"
     message, _, state = ensure(tmp_path, hub.url)
@@ -134,7 +142,7 @@ def test_a_full_disk_and_an_unusable_cache_are_named(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("damage", ["missing", "cut short"])
-@pytest.mark.parametrize("name", ["model.bin", "tokenizer.json", "head.npz", "vocabulary.json", "config.json"])
+@pytest.mark.parametrize("name", ["model.bin", "tokenizer.json", "model.onnx"])
 def test_a_damaged_folder_is_named(store, tmp_path, name, damage):
     folder = shutil.copytree(store.ensure(MODEL), tmp_path / "model")
     data = (folder / name).read_bytes()

@@ -6,17 +6,19 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from playwright.sync_api import Locator, Page, expect
+from playwright.sync_api import TimeoutError as PlaywrightTimeoutError
 
 from rag_chat.core.records import Answer, Turn
 from rag_chat.core.settings import Settings
 
 ROOT = Path(__file__).parents[2]
 PATIENCE_S = 120  # only a failing test waits this long
+CLICK_AGAIN_S = 10
 RAG_CHAT = [sys.executable, "-m", "rag_chat", "serve", "--port"]
 STREAMLIT = [sys.executable, "-m", "streamlit", "run", str(ROOT / "app.py"), "--server.port"]
 
@@ -139,6 +141,14 @@ def drop(page: Page, files: dict[str, bytes]) -> None:
 
 
 def downloaded(control: Locator) -> tuple[str, bytes]:
-    with control.page.expect_download() as download:
+    """A redraw revokes the button's file, so a click that meets one is repeated."""
+    downloads = []
+    control.page.once("download", lambda download: downloads.append(download))
+    deadline = time.monotonic() + PATIENCE_S
+    while not downloads:
+        assert time.monotonic() < deadline, "Nothing was downloaded."
         control.click()
-    return download.value.suggested_filename, Path(download.value.path()).read_bytes()
+        with suppress(PlaywrightTimeoutError):
+            if not downloads:
+                control.page.wait_for_event("download", timeout=CLICK_AGAIN_S * 1000)
+    return downloads[0].suggested_filename, Path(downloads[0].path()).read_bytes()
