@@ -209,7 +209,7 @@ def measure(home: Path, *arguments: str | Path) -> tuple[float, float]:
     start, peak = time.perf_counter(), 0
     with TemporaryFile() as messages:
         command = [*RAG_CHAT, *arguments]
-        process = psutil.Popen(command, env=os.environ | {"RAG_CHAT_HOME": str(home)}, stderr=messages)
+        process = psutil.Popen(command, env=os.environ | {"RAG_CHAT_HOME": str(home)}, stdout=messages, stderr=messages)
         while process.poll() is None:
             with suppress(psutil.NoSuchProcess):
                 peak = max(peak, sum(part.memory_info().rss for part in [process, *process.children(recursive=True)]))

@@ -15,6 +15,7 @@ from rag_chat.conversation.select import lines_of, ranked
 from rag_chat.core.questions import read_questions
 from rag_chat.core.records import Message, Sentence
 from rag_chat.learning.evaluation import evaluate
+from rag_chat.retrieval.fusion import probes_for
 
 
 def best_sentence(decider, question, intent, sources):
@@ -29,8 +30,8 @@ def unchecked(claim, evidence, reader, anchors=()):
 
 SEARCH = {
     "keywords": ("storage.search.SearchIndex._by_terms", lambda *_: {}),
-    "vectors": ("retrieval.retriever.Retriever._cosines", lambda _, probes, *__: [{} for _ in probes]),
-    "history": ("retrieval.retriever.history_probes", lambda _: []),
+    "vectors": ("retrieval.retriever.Retriever._meanings", lambda *_: ({}, {})),
+    "history": ("retrieval.retriever.probes_for", lambda query, typed, *_: probes_for(query, typed)),
     "rewrite": ("conversation.understand.standalone", lambda question, *_: question),
     "reranker": ("retrieval.retriever.Retriever._rerank", lambda _, __, found, mixed: {p.id: 0.0 for p in found}),
 }

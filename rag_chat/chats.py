@@ -68,6 +68,17 @@ class Chats:
             turn = self._store.turn(chat_id, turn_id)
             return turn and self._as_it_stands(turn)
 
+    def history(self, chat_id: str, turn_id: int) -> list[Message]:
+        """What came before a turn."""
+        turns = self._store.turns(chat_id, HISTORY_TURNS, before=turn_id)
+        return [
+            message for turn in turns if turn.state != "failed" for message in turn.answer.as_history(turn.question)
+        ]
+
+    def unanswered(self, collection: Collection) -> list[str]:
+        """The questions that were declined when they were last asked, the latest first."""
+        return self._store.unanswered(collection.id)
+
     def export(self, chat_id: str) -> str:
         """The chat as Markdown, with its citations."""
         return to_markdown(self.get(chat_id), self.turns(chat_id))
@@ -157,7 +168,7 @@ class Chats:
             if attached:
                 turn = save(replace(turn, note="Reading your files"))
                 self._attach(collection, chat.id, turn.id, _await_reading(collection, attached, stopped))
-            history = _history(self._store.turns(chat.id, HISTORY_TURNS, before=turn.id))
+            history = self.history(chat.id, turn.id)
             scope = _scope(collection, self.get(chat.id))
             events = collection.stream(turn.question, history, documents=scope, query=query, check_stop=check_stop)
             with closing(events):
@@ -208,7 +219,3 @@ def _scope(collection: Collection, chat: Chat) -> list[str] | None:
     if remaining := [document_id for document_id in chat.scope if document_id in present]:
         return remaining
     raise NotFoundError("The files that this chat is limited to have been removed. Choose others, then try again.")
-
-
-def _history(turns: Sequence[Turn]) -> list[Message]:
-    return [message for turn in turns if turn.state != "failed" for message in turn.answer.as_history(turn.question)]

@@ -14,6 +14,7 @@ from langchain_core.runnables import Runnable
 from rag_chat.conversation import runnables, wording
 from rag_chat.conversation.desk import Desk
 from rag_chat.conversation.turn import Question, run_turn, warm_up
+from rag_chat.conversation.understand import understand
 from rag_chat.core.errors import InputError, NotFoundError
 from rag_chat.core.events import Event, StageEvent, apply
 from rag_chat.core.language import is_english
@@ -23,6 +24,7 @@ from rag_chat.ingestion.backlog import Backlog, Pace
 from rag_chat.ingestion.intake import Intake, Item, as_text, locate
 from rag_chat.ingestion.sync import Changes, sync
 from rag_chat.ingestion.worker import Worker
+from rag_chat.learning.api import Learning
 from rag_chat.models import catalog
 from rag_chat.models.suite import Models
 from rag_chat.reading.formats import LOADER_MARK
@@ -56,6 +58,7 @@ class Collection:
         self._spaces = SpaceStore(database)
         self._intake = Intake(self._jobs, id, settings.allow_private_urls)
         self._retriever = Retriever(database, id, models)
+        self.learning = Learning(self._retriever, models, settings.home, self._rewrite)
         self._pace = Pace()
         if models.own_embedder:
             self._spaces.request(id, models.own_embedder, "extra")
@@ -214,10 +217,16 @@ class Collection:
         data = self.original(document.id)
         return render_page(data, document.name, passage.page or 1, passage.text, passage.boxes, source.spans)
 
-    def remove(self, *names: str) -> None:
-        """Erase documents: their text, vectors, keywords and originals, and their passages in saved chats."""
-        self._documents.remove([self.document(name).id for name in names])
-        self._originals.erase()
+    def remove(self, *names: str, wait: bool = True) -> None:
+        """Erase documents: their text, vectors, keywords and originals, and their passages in saved chats.
+
+        Without `wait`, they are gone at once from lists and searches, and the disk is wiped in the background.
+        """
+        documents = [self.document(name) for name in names]
+        if skimmed := {document.id for document in documents if not document.version}:
+            self._jobs.cancel(self.id, [job.id for job in self.jobs() if job.document_id in skimmed])
+        self._documents.remove([document.id for document in documents])
+        (self._originals.erase if wait else self._worker.start)()
 
     # Questions
 
@@ -228,6 +237,7 @@ class Collection:
             _ = models.writer
         models.embedder(self.embedders()[0])
         _ = models.reranker
+        self._retriever.load_index()
         if models.reads_any_language and any(space.role == "languages" for space in self._spaces.all(self.id)):
             models.embedder(catalog.ANY_LANGUAGE)
         if answers:
@@ -254,6 +264,9 @@ class Collection:
         messages: list[Message] = runnables.to_messages(history)
         desk = Desk(self._models, self._retriever, scope, check_stop, self.page_image)
         return self._turn(Question(question, messages, query, search_only), desk)
+
+    def _rewrite(self, question: str, history: Sequence[Message]) -> str:
+        return " ".join(map(self._retriever.respell, understand(question, history, self._models).queries))
 
     def _turn(self, asked: Question, desk: Desk) -> Generator[Event, None, None]:
         if not is_english(asked.query or asked.text):

@@ -8,14 +8,15 @@ from rag_chat.conversation import wording
 from rag_chat.conversation.check import numbers
 from rag_chat.conversation.compare import extreme
 from rag_chat.conversation.compose import MAX_QUOTE_WORDS, Composer, quotation
-from rag_chat.conversation.decide import Decider, Decision, rival_rows
+from rag_chat.conversation.decide import UNRELATED, Decider, Decision, rival_rows
 from rag_chat.conversation.desk import Desk, Reply, say
 from rag_chat.conversation.draft import draft
 from rag_chat.conversation.intent import Intent, intent_of
 from rag_chat.conversation.listing import ask_each, list_all
 from rag_chat.conversation.pictures import find_picture
+from rag_chat.conversation.references import source_in
 from rag_chat.conversation.select import Numbered, best_line, lines_of
-from rag_chat.conversation.steps import in_steps
+from rag_chat.conversation.steps import Steps
 from rag_chat.conversation.summary import subject_of, summarise
 from rag_chat.conversation.tables.answering import compute, needs_calculation
 from rag_chat.conversation.understand import Plan
@@ -24,8 +25,10 @@ from rag_chat.core.language import is_english
 from rag_chat.core.records import Sentence
 from rag_chat.core.text import listed, stems
 from rag_chat.retrieval.links import Step
+from rag_chat.retrieval.retriever import as_read
 
 QUOTE_COVERS = 0.5  # of the question's words. A sentence with fewer does not read as an answer to it
+QUOTABLE = 1.5  # the log odds at which any quotation may stand alone
 GLANCE_WORDS = 24  # in a longer quotation the answer is buried, so a statement comes first
 TELLS_MORE = 6  # words that a quotation must add to a statement, to be worth reading after it
 RELEVANT_ABROAD = -2.0  # the multilingual reranker's logit
@@ -36,9 +39,11 @@ class Answerer:
     def __init__(self, desk: Desk) -> None:
         self._desk, self._models = desk, desk.models
         self._decider, self._composer = Decider(desk.models, desk.check_stop), Composer(desk.models, desk.check_stop)
+        self._steps = Steps(self._decider, desk)
 
     def reply(self, plan: Plan, found: Sequence[Numbered], steps: Sequence[Step]) -> Iterator[Event]:
         """`found` has the sources of each of the plan's queries."""
+        first = plan.queries[0]
         if not all(found):
             answered = yield from say(wording.NO_DOCUMENTS)
         elif plan.task in ("larger", "smaller"):
@@ -46,10 +51,7 @@ class Answerer:
             answered = yield from self._compare(plan.queries, found, plan.task)
         elif plan.task not in ("answer", "restate"):
             answered = yield from self._go_wide(plan, found[0])
-        elif (
-            not found[1:]
-            and (outcome := (yield from in_steps(plan.queries[0], steps, found[0], self._desk))) is not None
-        ):
+        elif not found[1:] and (outcome := (yield from self._steps.reply(first, steps, found[0]))) is not None:
             answered = outcome
         else:
             answered = False
@@ -82,6 +84,8 @@ class Answerer:
         if not is_english(question) or not is_english(sources[0][1].passage.text):
             return (yield from self._closest_words(question, sources, missing))
 
+        question, sources = self._within_its_source(question, sources)
+        intent = intent_of(question)
         decision = self._decider.decide(question, intent, sources)
         read = [decision.line] if decision else lines_of(*sources[0])
         if needs_calculation(question, read, decision.answer if decision else ""):
@@ -89,7 +93,7 @@ class Answerer:
         if (decision is None or intent == "explanation") and (denial := self._decider.denial(question, sources)):
             return (yield from say(wording.FALSE_PREMISE, quotation(denial)))
         if decision is None:
-            return (yield from say(missing))
+            return (yield from self._second_look(question, intent, sources)) or (yield from say(missing))
         if options := rival_rows(question, decision):
             offered = [*options[:MAX_OPTIONS], "another"] if options[MAX_OPTIONS:] else options
             return (yield from say(wording.WHICH.format(options=listed(offered, "or"))))
@@ -100,6 +104,35 @@ class Answerer:
             return True
         return (yield from self._compose(question, intent, decision, sources, simply)) or (yield from say(missing))
 
+    def _within_its_source(self, question: str, sources: Numbered) -> tuple[str, Numbered]:
+        """A passage seldom says which document it is in, and the reader would decline for want of that."""
+        if not (named := source_in(question)):
+            return question, sources
+        rest, naming = named
+        best = sources[0][1].passage
+        opening = " ".join(passage.text for passage in self._desk.retriever.survey.opening(best.document_id))
+        if not stems(rest) or not stems(naming) <= stems(f"{best.document} {best.subject} {opening}"):
+            return question, sources
+        own = [(number, source) for number, source in sources if source.passage.document_id == best.document_id]
+        if not stems(naming):  # "in the report" may be any of them
+            return rest, sources
+        relevance = self._models.reranker.score(rest, [as_read(source.passage) for _, source in own])
+        rescored = [
+            (number, replace(source, relevance=new)) for (number, source), new in zip(own, relevance, strict=True)
+        ]
+        return rest, sorted(rescored, key=lambda entry: -entry[1].relevance)
+
+    def _second_look(self, question: str, intent: Intent, sources: Numbered) -> Reply:
+        """A larger model may see an answer that is put in other words, or spread over a document's passages."""
+        if self._models.writer.small or intent == "yes or no" or sources[0][1].relevance < UNRELATED:
+            return False
+        yield StageEvent("Reading the sources again")
+        sentence = self._composer.own_answer(question, sources)
+        if not sentence or not self._decider.is_answer(question, sentence.text):
+            return False
+        yield SentenceEvent(sentence)
+        return True
+
     def _compose(self, question: str, intent: Intent, decision: Decision, sources: Numbered, simply: bool) -> Reply:
         writer, quoted = self._models.writer, quotation(decision)
         if intent == "yes or no":
@@ -109,7 +142,7 @@ class Answerer:
             return True
 
         yield StageEvent("Writing and checking")
-        if writer.small and intent == "fact":
+        if (writer.small or writer.local) and intent == "fact":
             if statement := self._composer.statement(question, decision):
                 yield SentenceEvent(statement)
                 if not simply and _is_worth_quoting(quoted, statement, decision):
@@ -123,7 +156,7 @@ class Answerer:
             if said:
                 return True
         # Nothing that was written held up, which casts doubt on the reading too.
-        trusted = decision.is_sure or _covers(quoted, question, decision)
+        trusted = decision.confidence >= QUOTABLE or _covers(quoted, question, decision)
         if intent != "yes or no" and not (decision.located and trusted):
             return False
         if simply:

@@ -76,19 +76,24 @@ class Composer:
         return check(claim, evidence, self.models.reader, [side.line for side in sides if side.located])
 
     def explanation(self, question: str, decision: Decision, sources: Numbered, simply: bool) -> Iterator[Sentence]:
-        writer = self.models.writer
-        allowance = SMALL if writer.small else LOCAL if writer.local else SERVED
         least = dict(sources)[decision.line.number].relevance - RELATED
         others = [(n, source) for n, source in sources if n != decision.line.number and source.relevance >= least]
-        evidence = [*decision.lines, *(line for other in others[: allowance.passages - 1] for line in lines_of(*other))]
+        evidence = [*decision.lines, *_lines(others[: self._allowance.passages - 1])]
         asked = f"{question} Say it in very simple words." if simply else question
 
-        prompt = self._prompt(question, asked, decision, evidence, allowance.tokens)
-        for place, sentence in enumerate(self.checked(prompt, evidence, allowance.sentences)):
+        prompt = self._prompt(question, asked, decision.lines[decision.lines.index(decision.line) :][:2], evidence)
+        for place, sentence in enumerate(self.checked(prompt, evidence, self._allowance.sentences)):
             # A small model can write something true that is beside the point.
-            if writer.local and not place and not _gives_answer(sentence, question, decision):
+            if self.models.writer.local and not place and not _gives_answer(sentence, question, decision):
                 return
             yield sentence
+
+    def own_answer(self, question: str, sources: Numbered) -> Sentence | None:
+        """The chat model's answer from the best document alone, if it passes the check."""
+        best = sources[0][1].passage.document_id
+        own = [(number, source) for number, source in sources if source.passage.document_id == best]
+        evidence = _lines(own[: self._allowance.passages])
+        return next(self.checked(self._prompt(question, question, [], evidence), evidence, 1), None)
 
     def checked(self, prompt: Prompt, evidence: Sequence[Line], limit: int) -> Iterator[Sentence]:
         """What the chat model writes, up to the first sentence that fails: those after it may lean on it."""
@@ -104,14 +109,20 @@ class Composer:
                 seen |= stems(claim)
                 yield sentence
 
-    def _prompt(self, question: str, asked: str, decision: Decision, evidence: list[Line], tokens: int) -> Prompt:
+    @property
+    def _allowance(self) -> Allowance:
+        writer = self.models.writer
+        return SMALL if writer.small else LOCAL if writer.local else SERVED
+
+    def _prompt(self, question: str, asked: str, first: list[Line], evidence: list[Line]) -> Prompt:
         writer = self.models.writer
         room = writer.room(write.EXPLAIN) - writer.count(write.explain_prompt("", asked).text)
-        following = decision.lines[decision.lines.index(decision.line) :][:2]
-        chosen = within(
-            [*following, *ranked(question, evidence, self.models.reranker)], min(tokens, room), writer.count
-        )
-        return write.explain_prompt(as_notes(chosen), asked)
+        lines = [*first, *ranked(question, evidence, self.models.reranker)]
+        return write.explain_prompt(as_notes(within(lines, min(self._allowance.tokens, room), writer.count)), asked)
+
+
+def _lines(sources: Numbered) -> list[Line]:
+    return [line for source in sources for line in lines_of(*source)]
 
 
 def _gives_answer(sentence: Sentence, question: str, decision: Decision) -> bool:

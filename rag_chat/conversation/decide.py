@@ -2,26 +2,34 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from rag_chat.conversation.check import numbers
 from rag_chat.conversation.intent import Intent, premise_of
 from rag_chat.conversation.select import Line, Numbered, as_notes, best_line, holding, lines_of
 from rag_chat.core.records import Source
-from rag_chat.core.text import stems
+from rag_chat.core.text import YEAR, stems
 from rag_chat.models.reader import Finding, log_odds, yes_no_prompt
 from rag_chat.models.suite import Models
 
 PASSAGES_READ = 3
 UNRELATED = -10.0  # the reranker's logit for a passage that has nothing to do with the question
 RELEVANCE_GAP = 4.0  # a passage this far below the best is not read
-DOUBT = 1 / 3.5  # the log odds lost for each logit of relevance below zero: the reader is gullible off its topic
+# The reader is gullible off its topic and over-literal on it, so its log odds are moved by the passage's relevance.
+USUAL_RELEVANCE, RELEVANCE_WEIGHT, MAX_CREDIT = 4.0, 1 / 3.5, 1.0
 RANK_COST = 0.5
 ENOUGH = 0.4  # log odds
 SURE = 2.2  # no further passage is read
 RIVAL_GAP = 1.5  # another document that ranks this close may disagree
 DENIED = 0.9  # the probability of "no" at which a premise is called false
 DENIAL_COVERS = 0.6  # of the premise's words, so that silence is not taken for denial
+
+_COUNTS = re.compile(r"\bhow many\b", re.IGNORECASE)
+_QUANTITY = re.compile(
+    r"\b(?:no|none|zero|one|once|twice|single|both|all|few|several|many|most|half|\w+(?:teen|ty|illion)s?"
+    r"|(?:dozen|hundred|thousand)s?|unlimited)\b",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +51,7 @@ class Decider:
 
     models: Models
     check_stop: Callable[[], None]
+    _found: dict[tuple[str, str], Finding] = field(default_factory=dict)  # several paths may try the same reading
 
     def decide(self, question: str, intent: Intent, sources: Numbered) -> Decision | None:
         floor = max(UNRELATED, sources[0][1].relevance - RELEVANCE_GAP)
@@ -76,22 +85,49 @@ class Decider:
         no = self.models.reader.judge(yes_no_prompt(premise, as_notes(lines))).no
         return Decision("No", log_odds(no), line, lines, located=False) if no >= DENIED else None
 
+    def is_answer(self, question: str, sentence: str) -> bool:
+        """Whether a sentence answers the question, and does not only repeat it."""
+        answer, confidence = self.models.reader.find(question, sentence)
+        return confidence >= SURE and not stems(answer) <= stems(question)
+
     def find(self, question: str, intent: Intent, lines: Sequence[Line]) -> Finding:
         self.check_stop()
         if intent != "yes or no":
-            return self.models.reader.find(question, as_notes(lines))
+            if (key := (question, as_notes(lines))) not in self._found:
+                self._found[key] = self.models.reader.find(*key)
+            return self._found[key]
         verdict = self.models.reader.judge(yes_no_prompt(question, as_notes(lines)))
         return Finding("Yes" if verdict.yes > verdict.no else "No", log_odds(max(verdict.yes, verdict.no)))
 
     def _read(self, question: str, intent: Intent, number: int, source: Source, rank: int) -> Decision | None:
         lines = lines_of(number, source)
         finding = self.find(question, intent, lines)
-        confidence = finding.confidence + DOUBT * min(source.relevance, 0) - RANK_COST * rank
+        confidence = finding.confidence + _credit(source.relevance, lines) - RANK_COST * rank
         if not finding.answer or confidence < ENOUGH:
             return None
-        places = [] if intent == "yes or no" else holding(finding.answer, lines)
-        line = best_line(question, places or lines, self.models.reranker)
-        return Decision(finding.answer, confidence, line, lines, bool(places))
+        wanted = "" if intent == "yes or no" else finding.answer
+        decision = replace(decision_at(question, wanted, confidence, lines, self.models), answer=finding.answer)
+        return decision if intent == "yes or no" or _fits(question, decision) else None
+
+
+def _credit(relevance: float, lines: Sequence[Line]) -> float:
+    """The reranker learned from prose, and underrates tables and forms."""
+    is_prose = 2 * sum(len(line.text) for line in lines if line.is_sentence) > len(lines[0].passage.text)
+    lead = relevance - USUAL_RELEVANCE
+    return min(MAX_CREDIT, RELEVANCE_WEIGHT * (lead if is_prose else max(lead, min(relevance, 0) / 2)))
+
+
+def _fits(question: str, decision: Decision) -> bool:
+    """A count must be a number, and a line about other years does not answer for the year that was asked about."""
+    if _COUNTS.search(question) and not _QUANTITY.search(decision.answer) and not numbers(decision.answer):
+        return False
+    asked, given = set(YEAR.findall(question)), YEAR.findall(decision.line.text.replace(decision.answer, ""))
+    return not asked or not given or bool(asked & set(YEAR.findall(as_notes(decision.lines))))
+
+
+def decision_at(question: str, answer: str, confidence: float, lines: list[Line], models: Models) -> Decision:
+    places = holding(answer, lines)
+    return Decision(answer, confidence, best_line(question, places or lines, models.reranker), lines, bool(places))
 
 
 def rival_rows(question: str, decision: Decision) -> list[str]:
@@ -107,6 +143,8 @@ def rival_rows(question: str, decision: Decision) -> list[str]:
         or len({row.get(column) for row in rows} - {None}) < 2
     ):
         return []
+    if all(name.isdigit() and not YEAR.fullmatch(name) for name in names):  # "Line 1" says more than "1"
+        names = [f"{cells[0][0]} {name}".strip() for name in names]
     return list(dict.fromkeys(names)) if len(set(names)) > 1 else []
 
 

@@ -6,7 +6,7 @@ from rag_chat.conversation import wording
 from rag_chat.conversation.compose import stands_alone
 from rag_chat.conversation.desk import Desk, Reply, note, say
 from rag_chat.conversation.select import Line, Numbered, lines_of
-from rag_chat.conversation.summary import tell
+from rag_chat.conversation.telling import tell
 from rag_chat.core.events import StageEvent
 from rag_chat.core.language import is_english
 from rag_chat.core.text import name_words, stems

@@ -30,9 +30,22 @@ _LIST = re.compile(rf"((?:[^,;:]+, )*[^,;:]+?),? (?:and|or) ({_ITEM})(?=[,;.]|$)
 _SECOND_QUESTION = re.compile(
     r"(?:,? and|\?(?: and| also,?)?) (?=(?:what|who|when|where|why|how|which) \S+ \S)", re.IGNORECASE
 )
+_SOURCE = re.compile(
+    r"(?:^|,? )(?:in|from|according to) (?:the|my|our|this|that) ((?:(?!(?:of|in|the)\b)[\w'’./–-]+ ){0,4}?)"
+    r"(?:report|paper|document|file|pdf|manual|handbook|guide|article|(?:blog )?post|workbook|spreadsheet|presentation"
+    r"|slides|filing|10-k)(?=,|\W*$)",
+    re.IGNORECASE,
+)
 _FIRST_QUESTION = re.compile(
     r"(?:what|who|when|where|why|how|which|is|are|was|were|do|does|did|can)\S* \S+ \S", re.IGNORECASE
 )
+
+
+def source_in(question: str) -> tuple[str, str] | None:
+    """The question without "in the 2021 annual report", and the words that tell which document that is."""
+    if not (found := _SOURCE.search(question)):
+        return None
+    return (question[: found.start()] + question[found.end() :]).lstrip(" ,"), found[1]
 
 
 def asks_to_restate(message: str) -> bool:

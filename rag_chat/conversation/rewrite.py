@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from contextlib import closing
 
+from rag_chat.conversation.splice import splice
 from rag_chat.core.language import is_english
 from rag_chat.core.records import Message
 from rag_chat.core.text import content_words, shorten, stems, words
-from rag_chat.models import catalog
 from rag_chat.models.suite import Models
 from rag_chat.models.writer import Prompt, Writer
 
@@ -25,7 +25,6 @@ EXAMPLES = (
 # Turns of history, and characters of each answer. A small model loses its way in more.
 SMALL_HISTORY, LARGE_HISTORY = (1, 240), (4, 600)
 MAX_FOLLOW_UP_WORDS = 30  # a longer message carries its own context
-MAX_SPLICED_WORDS = 4
 
 _OPENER = re.compile(
     r"^\W*(?:(?:and|but|so|ok|okay|oh|no|sorry|actually|also|then|now|wait|what about|how about|what of|vs|versus"
@@ -39,7 +38,7 @@ _POINTS_BACK = re.compile(
     r"|(?:of|is|was|does|did|do|for|on|in|at|about|with|to|from|by|will|would|can|after|before) that|that\W*$)\b",
     re.IGNORECASE,
 )
-_LEAD_IN = re.compile(r"^(?:(?:in|for|of|at|on|the|an?) )+", re.IGNORECASE)
+_ASKS = re.compile(r"\b(?:what|who|when|where|why|how|which)\b", re.IGNORECASE)
 _GOES_BACK = re.compile(r"\b(?:back to|earlier|again|you (?:said|mentioned))\b", re.IGNORECASE)
 _FULL_QUESTION = re.compile(
     r"(?:\w+ )?(?:what|who|whom|whose|when|where|why|how|which)|(?:is|are|was|were|do|does|did|can|could|will|would"
@@ -60,13 +59,14 @@ def standalone(question: str, history: Sequence[Message], models: Models) -> str
     while recent and writer.count(_text(recent, question)) > writer.room(INSTRUCTION):
         del recent[0]
     core = _OPENER.sub("", question).strip(" ?.!")
-    if recent:
-        known = stems(_text(recent, question))
-        rewritten = _rewrite(writer, _text(recent, question), known if writer.small else None)
-        if rewritten and stems(core) <= stems(rewritten) and (rewritten != question or not is_fragment(core)):
-            return rewritten
     continues = is_fragment(core) and content_words(core) and (_OPENER.match(question) or question.endswith("?"))
-    return _splice(exchanges[-1][0], core, models) if continues else question
+    if recent and not (continues and writer.likelihood and not _POINTS_BACK.search(core)):
+        known = stems(_text(recent, question))
+        rewritten = _rewrite(writer, _text(recent, question), known if writer.small else None) or ""
+        is_fuller = stems(rewritten) - stems(question) or not is_fragment(core)
+        if rewritten and stems(core) <= stems(rewritten) and is_fuller:
+            return rewritten
+    return splice(exchanges[-1][0], core, models) if continues else question
 
 
 def prompt(text: str) -> Prompt:
@@ -83,7 +83,7 @@ def is_follow_up(question: str) -> bool:
 
 
 def is_fragment(text: str) -> bool:
-    return 0 < len(words(text)) <= 6 and not _FULL_QUESTION.match(text)
+    return 0 < len(words(text)) <= 6 and not _FULL_QUESTION.match(text) and not _ASKS.search(text)
 
 
 def exchanges_of(history: Sequence[Message]) -> list[tuple[str, str]]:
@@ -121,23 +121,3 @@ def _rewrite(writer: Writer, text: str, allowed: set[str] | None) -> str | None:
             if "\n" in written or len(written.split()) > 2 * MAX_FOLLOW_UP_WORDS:
                 break
     return None
-
-
-def _splice(previous: str, fragment: str, models: Models) -> str:
-    """The previous question, with the fragment in place of the words that are most like it."""
-    tokens = previous.rstrip(" ?.!").split()
-    spans = [
-        (start, end)
-        for start in range(1, min(len(tokens), MAX_FOLLOW_UP_WORDS))
-        for end in range(start + 1, min(start + MAX_SPLICED_WORDS, len(tokens)) + 1)
-        if content_words(tokens[start]) and content_words(tokens[end - 1])
-    ]
-    if not spans:
-        return f"{' '.join(tokens)} {fragment}?"
-    core = _LEAD_IN.sub("", fragment) or fragment  # the question has its own "in" or "the"
-    if core != fragment:  # it stands for all of what follows the same word in the question
-        lead = fragment.removesuffix(core).split()[-1].lower()
-        spans = [(start, end) for start, end in spans if tokens[start - 1].lower() == lead] or spans
-    vectors = models.embed(catalog.EMBEDDER.name, [core, *(" ".join(tokens[start:end]) for start, end in spans)])
-    start, end = spans[int((vectors[1:] @ vectors[0]).argmax())]
-    return " ".join([*tokens[:start], core, *tokens[end:]]) + "?"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from rag_chat.core.records import Citation, Passage, Source
-from rag_chat.core.text import Span, sentence_spans, words
+from rag_chat.core.text import Span, folded, sentence_spans, words
 from rag_chat.models.reranker import Reranker
 
 MIN_SENTENCE_WORDS = 5
@@ -108,4 +108,4 @@ def as_notes(lines: Sequence[Line]) -> str:
 
 
 def _plain(text: str) -> str:
-    return " ".join(words(text))
+    return folded(text)

@@ -1,71 +1,105 @@
-"""Answers from two passages together: where one names what the other is about, or the question names both."""
+"""Answers in several steps, where one passage names what another is about."""
 
 import re
 from collections.abc import Generator, Sequence
+from dataclasses import dataclass, replace
 
-from rag_chat.conversation import wording
 from rag_chat.conversation.compose import Composer, quotation
-from rag_chat.conversation.decide import ENOUGH, Decider, Decision
-from rag_chat.conversation.desk import Desk, Reply, say
+from rag_chat.conversation.decide import ENOUGH, Decider, Decision, decision_at
+from rag_chat.conversation.descriptions import description_in
+from rag_chat.conversation.desk import Desk, Reply
 from rag_chat.conversation.intent import intent_of
-from rag_chat.conversation.select import Line, Numbered, as_notes, best_line, holding, lines_of
-from rag_chat.core.events import Event, SentenceEvent, StageEvent
+from rag_chat.conversation.pairs import Pair, relates, sides_in
+from rag_chat.conversation.select import Line, Numbered, as_notes, holding, lines_of
+from rag_chat.core.events import Event, SentenceEvent, StageEvent, StepEvent
 from rag_chat.core.language import is_english
 from rag_chat.core.text import stems
-from rag_chat.retrieval.links import Step, title_words
+from rag_chat.retrieval.links import Step
 
-NAMED_AMONG = 5  # sources
+MAX_STEPS = 3
 MIN_EXPLAINED = 2  # words of the question
 
-_RELATES = re.compile(r"\b(?:both|same|either|or|than)\b", re.IGNORECASE)
 
+@dataclass(frozen=True)
+class Steps:
+    decider: Decider
+    desk: Desk
 
-def in_steps(
-    question: str, steps: Sequence[Step], sources: Numbered, desk: Desk
-) -> Generator[Event, None, bool | None]:
-    """Whether it answered. None, having said nothing, when one passage is to be tried instead."""
-    intent = intent_of(question)
-    if intent == "explanation" or not all(map(is_english, (question, sources[0][1].passage.text))):
+    def reply(self, question: str, links: Sequence[Step], sources: Numbered) -> Generator[Event, None, bool | None]:
+        """Whether it answered. None, having said nothing, when one passage is to be tried instead."""
+        intent = intent_of(question)
+        if intent == "explanation" or not all(map(is_english, (question, sources[0][1].passage.text))):
+            return None
+        sides = sides_in(question, sources)
+        if sides and relates(question) and (intent != "fact" or " or " in question):
+            return (yield from Pair(question, sides, self.decider, self.desk).reply())
+        if intent != "fact":
+            return None
+        if description_in(question) and not self._is_plain(question, sources) and (yield from self._chain(question)):
+            return True
+        if sides and (yield from self._together(question, sides[0].lines, sides[1].lines, None)):
+            return True
+        if sides and relates(question):
+            return (yield from Pair(question, sides, self.decider, self.desk).reply())
+        lines = {source.passage.id: lines_of(number, source) for number, source in sources}
+        for link in links:
+            origin, found = lines.get(link.origin.id), lines.get(link.found.id)
+            if origin and found and (yield from self._together(question, origin, found, link.name)):
+                return True
         return None
-    lines = {source.passage.id: lines_of(number, source) for number, source in sources}
-    named = {
-        frozenset(title): lines[source.passage.id]
-        for _, source in reversed(sources[:NAMED_AMONG])
-        if (title := title_words(source.passage)) and title <= stems(question)
-    }
-    apart = [own for title, own in named.items() if not any(title < other for other in named)]
-    if len(apart) == 2:
-        if intent == "fact" and (yield from _together(question, apart[1], apart[0], None, desk)):
-            return True
-        # What one of them says would pass for both, and the reader's yes or no over two is little better than chance.
-        if _RELATES.search(question):
-            sides = (_side(question, "", "", own, desk) for own in reversed(apart))
-            return (yield from say(wording.NO_VERDICT, *map(quotation, sides)))
-    for step in steps if intent == "fact" else ():
-        origin, found = lines.get(step.origin.id), lines.get(step.found.id)
-        if origin and found and (yield from _together(question, origin, found, step.name, desk)):
-            return True
-    return None
+
+    def _is_plain(self, question: str, sources: Numbered) -> bool:
+        """Whether one passage answers it as it stands."""
+        decision = self.decider.decide(question, "fact", sources)
+        return decision is not None and decision.is_sure
+
+    def _chain(self, question: str) -> Reply:
+        """Finds what each description stands for, puts that name in its place, and asks again."""
+        known: list[Decision] = []
+        while len(known) < MAX_STEPS and (description := description_in(question)):
+            yield StageEvent(f"Looking for {description}")
+            found = self._look_up(f"What is {description}?")
+            if not found or not found.answer[0].isupper() or stems(found.answer) <= stems(question):
+                break
+            known.append(found)
+            question = question.replace(description, found.answer.rstrip("."), 1)
+        last = self._look_up(question) if known else None
+        if not last or last.line.passage == known[-1].line.passage or stems(last.answer) <= stems(question):
+            return False
+        yield StepEvent(question)
+        cited = []
+        for decision in (last, *known):
+            cited.append(_numbered(decision, (yield from self.desk.number(decision.line.passage))))
+        statement = Composer(self.desk.models, self.desk.check_stop).statement(question, cited[0])
+        yield from map(SentenceEvent, filter(None, (statement, *map(quotation, cited))))
+        return True
+
+    def _look_up(self, question: str) -> Decision | None:
+        sources = list(enumerate(self.desk.retriever.search(question, question, (), self.desk.scope), 1))
+        decision = self.decider.decide(question, "fact", sources) if sources else None
+        return decision if decision and decision.located else None
+
+    def _together(self, question: str, first: list[Line], second: list[Line], link: str | None) -> Reply:
+        """A statement that has passed the check, then a quotation from each passage."""
+        yield StageEvent("Reading two sources together")
+        answer, confidence = self.decider.find(question, "fact", [*first, *second])
+        repeats = stems(answer) <= stems(question) and not re.search(r"\bor\b", question)
+        if confidence < ENOUGH or repeats or not holding(answer, [*first, *second]):
+            return False
+        if not holding(answer, second):
+            if link and len((stems(question) - stems(as_notes(first))) & stems(as_notes(second))) < MIN_EXPLAINED:
+                return False  # the second passage has nothing to add
+            first, second = second, first
+        main, other = (
+            replace(decision_at(question, wanted, confidence, lines, self.desk.models), answer=answer, located=True)
+            for wanted, lines in ((answer, second), (link or "", first))
+        )
+        if not (statement := Composer(self.desk.models, self.desk.check_stop).statement(question, main, other)):
+            return False
+        yield from map(SentenceEvent, (statement, quotation(main), quotation(other)))
+        return True
 
 
-def _together(question: str, first: list[Line], second: list[Line], link: str | None, desk: Desk) -> Reply:
-    """A statement that has passed the check, then a quotation from each passage."""
-    yield StageEvent("Reading two sources together")
-    answer, confidence = Decider(desk.models, desk.check_stop).find(question, "fact", [*first, *second])
-    repeats = stems(answer) <= stems(question) and " or " not in question
-    if confidence < ENOUGH or repeats or not holding(answer, [*first, *second]):
-        return False
-    if not holding(answer, second):
-        if link and len((stems(question) - stems(as_notes(first))) & stems(as_notes(second))) < MIN_EXPLAINED:
-            return False  # the second passage has nothing to add
-        first, second = second, first
-    main, other = _side(question, answer, answer, second, desk), _side(question, answer, link or "", first, desk)
-    if not (statement := Composer(desk.models, desk.check_stop).statement(question, main, other)):
-        return False
-    yield from map(SentenceEvent, (statement, quotation(main), quotation(other)))
-    return True
-
-
-def _side(question: str, answer: str, wanted: str, lines: list[Line], desk: Desk) -> Decision:
-    places = [line for line in holding(wanted, lines) if not line.is_heading]
-    return Decision(answer, ENOUGH, best_line(question, places or lines, desk.models.reranker), lines, located=True)
+def _numbered(decision: Decision, number: int) -> Decision:
+    lines = [replace(line, number=number) for line in decision.lines]
+    return replace(decision, line=replace(decision.line, number=number), lines=lines)

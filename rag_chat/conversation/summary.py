@@ -7,17 +7,18 @@ are nearest to that mean stand for it. So the cost follows the length of the sum
 import math
 import re
 from collections.abc import Generator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from rag_chat.conversation import wording, write
-from rag_chat.conversation.compose import Composer, stands_alone
+from rag_chat.conversation.compose import stands_alone
 from rag_chat.conversation.desk import Desk, Reply, note, say
-from rag_chat.conversation.select import Line, Numbered, as_notes, lines_of, within
-from rag_chat.core.events import Event, SentenceEvent, StageEvent
+from rag_chat.conversation.select import Line, Numbered, lines_of
+from rag_chat.conversation.telling import tell
+from rag_chat.core.events import Event, StageEvent
 from rag_chat.core.language import is_english
-from rag_chat.core.records import Document, Passage, Sentence, Source
+from rag_chat.core.records import Document, Passage, Source
 from rag_chat.core.text import name_words, plural, shorten, stems
 from rag_chat.models.encoder import Floats
 
@@ -135,30 +136,6 @@ def _part(
     said += list(vectors[chosen[:sentences]])
     picked = [lines[i] for i in chosen]
     yield from tell(picked, sentences, label, "Summarise them.", written, desk)
-
-
-def tell(
-    lines: Sequence[Line], sentences: int, label: str, task: str, written: bool, desk: Desk
-) -> Generator[Event, None, None]:
-    """A paragraph from some lines, the best first: in the chat model's words where those pass the check."""
-    told: list[Sentence] = []
-    by_number = {place: line.passage for place, line in enumerate(lines)}
-    places = {passage.id: place for place, passage in by_number.items()}
-    lines = [replace(line, number=places[line.passage.id]) for line in lines]  # only what is cited becomes a source
-    if written:
-        writer = desk.models.writer
-        room = writer.room(write.RETELL) - writer.count(write.retell_prompt("", task).text)
-        evidence = within(lines, room, writer.count)
-        prompt = write.retell_prompt(as_notes(evidence), task)
-        told = list(Composer(desk.models, desk.check_stop).checked(prompt, evidence, sentences + 1))
-    if not told:
-        quoted = sorted(lines[:sentences], key=lambda line: (line.passage.position, line.span))
-        told = [Sentence(" ".join(line.text.split()), "quoted", (line.citation,)) for line in quoted]
-    for place, sentence in enumerate(told):
-        citations = []
-        for citation in sentence.citations:
-            citations.append(citation._replace(number=(yield from desk.number(by_number[citation.number]))))
-        yield SentenceEvent(replace(sentence, citations=tuple(citations), label=None if place else label))
 
 
 def _typical_lines(passages: Sequence[Passage], desk: Desk) -> tuple[list[Line], Floats, Floats]:

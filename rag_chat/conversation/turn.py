@@ -5,9 +5,9 @@ from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, zip_longest
 
-from rag_chat.conversation import rewrite, small_talk, write
+from rag_chat.conversation import rewrite, small_talk, wording, write
 from rag_chat.conversation.answering import Answerer
-from rag_chat.conversation.desk import Desk
+from rag_chat.conversation.desk import Desk, note
 from rag_chat.conversation.select import Numbered
 from rag_chat.conversation.understand import as_written, understand
 from rag_chat.core.errors import InputError
@@ -94,6 +94,16 @@ def _stages(question: Question, desk: Desk) -> Iterator[Event]:
     yield SourcesEvent(sources)
     if not question.search_only:
         desk.numbers.update((source.passage.id, number) for number, source in enumerate(sources, 1))
+        if whole and (found_again := retriever.correction_for(plan.queries[0])):
+            label = (
+                wording.CORRECTION
+                if found_again.is_same
+                else wording.NEAR_CORRECTION.format(found_again.feedback.query)
+            )
+            yield SentenceEvent(Sentence(found_again.feedback.text, "correction", label=label))
+            if found_again.is_same:
+                return
+            yield note(wording.FROM_DOCUMENTS)
         yield from Answerer(desk).reply(plan, numbered, steps)
 
 

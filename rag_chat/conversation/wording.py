@@ -18,6 +18,9 @@ NO_LANGUAGES = (
 FALSE_PREMISE = "Your documents say otherwise:"
 DISAGREEMENT = "Your documents give different answers."
 WHICH = "Which do you mean: {options}?"
+CORRECTION = "Your own correction, not checked against the documents"
+NEAR_CORRECTION = "Your own correction for a similar question, “{}”"
+FROM_DOCUMENTS = "From your documents:"
 
 PREPARING_LANGUAGES = "Getting ready for other languages"
 

@@ -114,7 +114,7 @@ class Citation(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class Sentence:
     text: str
-    kind: Literal["quoted", "supported", "computed", "not a claim"] = "not a claim"
+    kind: Literal["quoted", "supported", "computed", "correction", "not a claim"] = "not a claim"
     citations: tuple[Citation, ...] = ()
     label: str | None = None  # with one, even an empty one, it starts a new line
 
@@ -206,6 +206,38 @@ class Message:
     role: Literal["user", "assistant"]
     content: str
     query: str = ""  # a user's message as it was searched, where that is known
+
+
+FeedbackKind = Literal["good", "bad", "right", "wrong", "correction"]  # the first two of an answer, then of a passage
+
+
+@dataclass(frozen=True, slots=True)
+class Feedback:
+    kind: FeedbackKind
+    question: str
+    query: str  # the question as it was searched
+    history: tuple[Message, ...] = ()
+    passage_id: int | None = None  # that was marked, or that a rated answer cited. None once its text has changed
+    text: str = ""  # of a correction
+    id: int = 0
+    document: str = ""
+    given: datetime | None = None
+
+    @property
+    def is_mark(self) -> bool:
+        return self.kind in ("right", "wrong")
+
+
+@dataclass(frozen=True, slots=True)
+class Lesson:
+    """A result of training that won on questions which it had not seen."""
+
+    id: int
+    summary: str
+    weights: tuple[float, ...]
+    embedder: str
+    content_hash: str | None
+    learned: datetime
 
 
 @dataclass(frozen=True, slots=True)

@@ -24,6 +24,8 @@ NUMBER_WORDS = {
     for value, word in enumerate("two three four five six seven eight nine ten eleven twelve".split(), 2)  # noqa: SIM905
 }
 
+YEAR = re.compile(r"(?<!\d)(?:1[5-9]|20)\d\d(?!\d)")
+
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _UNSPACED_RUN = regex.compile(rf"[{_UNSPACED}ー]{{2,}}")
 _WORD = regex.compile(r"[\p{L}\p{M}\p{N}]+")

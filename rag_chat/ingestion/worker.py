@@ -10,6 +10,7 @@ from filelock import FileLock, Timeout
 
 from rag_chat.core.errors import PasswordError, RagChatError, StoppedError, UnreadableFileError
 from rag_chat.core.language import is_mostly_foreign
+from rag_chat.core.records import Contents
 from rag_chat.models import catalog
 from rag_chat.models.suite import Models
 from rag_chat.reading.process import ReaderProcess, Request
@@ -108,12 +109,17 @@ class Worker:
             if self._stopping.is_set() or not self._jobs.report(task, progress):
                 raise StoppedError
 
+        def between(skimmed: Contents | None) -> None:
+            if skimmed and skimmed.chunks:
+                self._jobs.preview(task, skimmed)
+            self._models.priority.give_way()
+
         digest = task.origin.content_hash or ""
-        request = Request(self._originals.path(digest), task.origin.name, task.password)
+        request = Request(self._originals.path(digest), task.origin.name, task.password, task.is_awaited)
         try:
             if not self._originals.holds(digest):  # as after a power cut
                 raise UnreadableFileError("The library's copy of it is missing or damaged. Add the file again.")
-            contents = reader.read(request, report)
+            contents = reader.read(request, report, between)
             if not self._models.own_embedder and is_mostly_foreign([chunk.text for chunk in contents.chunks]):
                 self._spaces.request(task.collection_id, catalog.ANY_LANGUAGE, "languages")
             self._jobs.complete(task, contents)

@@ -71,7 +71,11 @@ def _search_figures(line: QuestionLine, answer: Answer) -> dict[str, float]:
     if not line.gold:
         return {}
     needed = 1 if line.any_gold else len(line.gold)
-    ranks = _ranks(line, answer)[:needed]
+    return rank_figures(_ranks(line, answer)[:needed], needed)
+
+
+def rank_figures(ranks: Sequence[int], needed: int) -> dict[str, float]:
+    """From the places, counted from 0, of those that were found."""
 
     def gain(places: Iterable[int]) -> float:
         return sum(1 / math.log2(place + 2) for place in set(places))
@@ -86,13 +90,14 @@ def _answer_figures(line: QuestionLine, answer: Answer) -> dict[str, float]:
     said = "" if answer.abstained else " ".join(sentence.text for sentence in answer.sentences if sentence.citations)
     figures: dict[str, float] = {"declined_wrongly" if line.answerable else "declined_rightly": answer.abstained}
     if line.answerable and line.answers:
-        correct = any(_gives(said, expected) for expected in line.answers)
+        correct = any(gives(said, expected) for expected in line.answers)
         figures |= {"correct": correct, "wrong": not correct and not answer.abstained}
         if correct and line.gold:
-            figures["cited_gold"] = any(_is(gold, source.passage) for _, source in answer.cited() for gold in line.gold)
+            figures["cited_gold"] = any(
+                is_gold(gold, source.passage) for _, source in answer.cited() for gold in line.gold
+            )
     elif line.answerable and line.reference:
-        ours, theirs = Counter(words(said)), Counter(words(line.reference))
-        figures["f1"] = 2 * (ours & theirs).total() / max(ours.total() + theirs.total(), 1)
+        figures["f1"] = overlap(said, line.reference)
     if not answer.abstained:
         figures |= {"words": len(said.split()), "citations": len(answer.cited())}
     return figures
@@ -101,29 +106,34 @@ def _answer_figures(line: QuestionLine, answer: Answer) -> dict[str, float]:
 def _lost_at(line: QuestionLine, answer: Answer, passages_of: Callable[[str], Sequence[Passage]]) -> str:
     ranks = _ranks(line, answer)
     if line.gold and not ranks:
-        present = any(_is(gold, passage) for gold in line.gold for passage in passages_of(gold.document))
+        present = any(is_gold(gold, passage) for gold in line.gold for passage in passages_of(gold.document))
         return "found" if present else "read"
     if ranks and ranks[0] >= 3:
         return "ranked"
     if answer.abstained:
         return "decided"
     cited = " ".join(source.passage.text[start:end] for _, source in answer.cited() for start, end in source.spans)
-    return "written" if any(_gives(cited, expected) for expected in line.answers) else "selected"
+    return "written" if any(gives(cited, expected) for expected in line.answers) else "selected"
 
 
 def _ranks(line: QuestionLine, answer: Answer) -> list[int]:
     """The best place of each labelled passage that is among the sources."""
-    places = ([i for i, source in enumerate(answer.sources) if _is(gold, source.passage)] for gold in line.gold)
+    places = ([i for i, source in enumerate(answer.sources) if is_gold(gold, source.passage)] for gold in line.gold)
     return sorted(found[0] for found in places if found)
 
 
-def _is(gold: Gold, passage: Passage) -> bool:
+def is_gold(gold: Gold, passage: Passage) -> bool:
     if passage.document != PurePath(gold.document).name or gold.page not in (None, passage.page):
         return False
     return not gold.span or _contains(words(passage.text), words(gold.span)[:SPAN_WORDS])
 
 
-def _gives(said: str, expected: str) -> bool:
+def overlap(said: str, expected: str) -> float:
+    ours, theirs = Counter(words(said)), Counter(words(expected))
+    return 2 * (ours & theirs).total() / max(ours.total() + theirs.total(), 1)
+
+
+def gives(said: str, expected: str) -> bool:
     wanted = [word for word in words(expected) if word not in ("a", "an", "the")]
     found = [word for word in words(said) if word not in ("a", "an", "the")]
     return _contains(found[:1] if wanted in (["yes"], ["no"]) else found, wanted)

@@ -1,6 +1,7 @@
 """The built-in chat models, in int8 on ONNX Runtime."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
 from itertools import takewhile
 from pathlib import Path
 from threading import Lock
@@ -21,7 +22,7 @@ from rag_chat.models.writer import REPLY_TOKENS
 
 START, END = "<|im_start|>", "<|im_end|>"
 SMOLLM_CONTEXT = 8192
-MAX_MEMORIES = 4
+MAX_MEMORIES = 5
 ROOM_STEP = 256  # tokens
 
 
@@ -81,19 +82,31 @@ class LocalChatModel(StreamingChatModel):
     def get_token_ids(self, text: str) -> list[int]:
         return list(self._tokenizer.encode(text).ids)
 
+    def likelihood(self, context: str, text: str) -> float:
+        tokens = self.get_token_ids(text)
+        with self._memory("") as memory:
+            logits = memory.logits(self.get_token_ids(context) + tokens[:-1], len(tokens))
+        logits -= logits.max(axis=1, keepdims=True)
+        return float((logits[range(len(tokens)), tokens] - np.log(np.exp(logits).sum(axis=1))).sum())
+
     def _write(self, messages: list[BaseMessage]) -> Generator[str, None, None]:
         tokenizer, ids = self._tokenizer, self.get_token_ids
         start, end = (tokenizer.token_to_id(token) or 0 for token in (START, END))
         turns = [[start, *ids(f"{ROLES[message.type]}\n{message.text}"), end, *ids("\n")] for message in messages]
         prompt = [*(token for turn in turns for token in turn), start, *ids("assistant\n")]
-        with self._lock:
-            memory = self._idle.pop(messages[0].text, None) or Memory(self._graph)
-        try:
+        with self._memory(messages[0].text) as memory:
             decoder = DecodeStream(skip_special_tokens=True)
             steps = decode(lambda written, count: memory.logits(prompt + written, count), turns[-1], end, REPLY_TOKENS)
             for token, _ in steps:
                 if piece := decoder.step(tokenizer, token):
                     yield piece
+
+    @contextmanager
+    def _memory(self, instruction: str) -> Iterator[Memory]:
+        with self._lock:
+            memory = self._idle.pop(instruction, None) or Memory(self._graph)
+        try:
+            yield memory
         finally:
             with self._lock:
-                self._idle = dict([*self._idle.items(), (messages[0].text, memory)][-MAX_MEMORIES:])
+                self._idle = dict([*self._idle.items(), (instruction, memory)][-MAX_MEMORIES:])

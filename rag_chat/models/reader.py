@@ -5,7 +5,8 @@ the place in the passage that its answer points to.
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +16,8 @@ from rag_chat.models.decoding import Step, decode
 from rag_chat.models.encoder import Floats
 from rag_chat.models.runtime import load_graph, load_tokenizer
 
-MAX_ANSWER_TOKENS = 14  # enough to tell which sentence it means
+MAX_ANSWER_TOKENS = 40  # a list that was cut short would pass for the whole
+HOPELESS = -1.0  # log odds
 UNANSWERABLE = ("▁un", "ans")  # how that word starts, in tokens
 START, END = 0, 1
 
@@ -53,27 +55,30 @@ class Reader:
         self._network = network or _in_int8(folder)
 
     def find(self, question: str, text: str) -> Finding:
-        tokens: list[str] = []
-        none = 0.0
-        for token, logits in self._decode(find_prompt(question, text), MAX_ANSWER_TOKENS):
-            if not tokens:
-                none = self._probability(logits, UNANSWERABLE[0])
-            elif tokens == [UNANSWERABLE[0]]:  # "unpaid leave" starts in the same way
-                none *= self._probability(logits, UNANSWERABLE[1])
-            tokens.append(self._tokenizer.id_to_token(token) or "")
-            if tuple(tokens) == UNANSWERABLE:
-                return Finding("", log_odds(1 - none))
-        answer = "".join(tokens).removesuffix("</s>").replace("<unk>", " ").replace("▁", " ")
-        return Finding(answer.strip(), log_odds(1 - none))
+        """Where it leans only a little to "unanswerable", it gives its best other answer, for the caller to weigh."""
+        question = question[:1].upper() + question[1:].rstrip("?. ") + "?"  # as the questions that it was tuned on
+        ids = self._tokenizer.encode(find_prompt(question, text)).ids
+        step = self._network(ids)
+        tokens = decode(step, ids, END, MAX_ANSWER_TOKENS)
+        start = list(islice(tokens, 1))
+        none = self._probability(start[0][1], UNANSWERABLE[0])
+        if start[0][0] == (declining := self._tokenizer.token_to_id(UNANSWERABLE[0])):
+            start.append(next(tokens))
+            none *= self._probability(start[1][1], UNANSWERABLE[1])  # "unpaid leave" starts in the same way
+            if start[1][0] == self._tokenizer.token_to_id(UNANSWERABLE[1]):
+                if log_odds(1 - none) < HOPELESS:
+                    return Finding("", log_odds(1 - none))
+                start[0][1][declining] = -np.inf
+                given = start[0][1][None]
+                tokens = decode(lambda said, count: step(said, count) if said else given, ids, END, MAX_ANSWER_TOKENS)
+                start = []
+        pieces = (self._tokenizer.id_to_token(token) or "" for token, _ in chain(start, tokens) if token != END)
+        return Finding("".join(pieces).replace("<unk>", " ").replace("▁", " ").strip(), log_odds(1 - none))
 
     def judge(self, prompt: str) -> Verdict:
-        _, logits = next(self._decode(prompt, 1))
+        (logits,) = self._network(self._tokenizer.encode(prompt).ids)([], 1)
         shares = [self._probability(logits, token) for token in ("▁Yes", "▁No", "▁It")]
         return Verdict(*(share / max(sum(shares), 1e-9) for share in shares))
-
-    def _decode(self, prompt: str, limit: int) -> Iterator[tuple[int, Floats]]:
-        ids = self._tokenizer.encode(prompt).ids
-        return decode(self._network(ids), ids, END, limit)
 
     def _probability(self, logits: Floats, token: str) -> float:
         odds = np.exp(logits - logits.max())

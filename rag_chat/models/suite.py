@@ -64,10 +64,10 @@ class Models:
         return [self.store.status(model) for model in needed if model]
 
     def embed(self, embedder: str, texts: list[str]) -> Floats:
-        return _unit(self.embedder(embedder).embed_documents(texts))
+        return unit(self.embedder(embedder).embed_documents(texts))
 
     def embed_queries(self, embedder: str, texts: list[str]) -> Floats:
-        return _unit([self.embedder(embedder).embed_query(text) for text in texts])
+        return unit([self.embedder(embedder).embed_query(text) for text in texts])
 
     def embedder(self, name: str) -> Embeddings:
         if self._embeddings is not None and name == self.own_embedder:
@@ -126,6 +126,7 @@ class Models:
                 small=built_in == catalog.QUICK,
                 quotes_first=built_in == catalog.QUICK,
                 local=True,
+                likelihood=model.likelihood if isinstance(model, LocalChatModel) else None,
             )
         if choice.provider:
             return providers.connect(choice, self._settings.model_timeout)
@@ -155,7 +156,7 @@ class Models:
         return model
 
 
-def _unit(vectors: list[list[float]]) -> Floats:
+def unit(vectors: list[list[float]]) -> Floats:
     matrix = np.array(vectors, np.float32)
     unit: Floats = matrix / np.linalg.norm(matrix, axis=1, keepdims=True).clip(min=1e-9)
     return unit

@@ -47,6 +47,7 @@ class Writer:
     reserved: int = REPLY_TOKENS  # of the context, for the reply and a chat template's preamble
     size: tuple[int, int] | None = None  # bytes on disk and in memory, for a model from the hub
     finish_field: str | None = None  # in the metadata of a stream that was not cut off
+    likelihood: Callable[[str, str], float] | None = field(default=None, repr=False)  # the log, of a text after another
 
     @property
     def sees(self) -> bool:

@@ -7,7 +7,7 @@ from rag_chat.core.blocks import File, Reading
 from rag_chat.core.errors import UnreadableFileError, UnsupportedFileError
 from rag_chat.reading.limits import MAX_FILE_BYTES, MAX_TEXT_BYTES, size_text
 
-__all__ = ["LOADER_MARK", "MAX_FILE_BYTES", "READERS", "check_file", "read"]
+__all__ = ["LOADER_MARK", "MAX_FILE_BYTES", "READERS", "check_file", "read", "skim"]
 
 LOADER_MARK = b"\0loader\n"  # starts a loader's output, which is named after its source and can end in anything
 
@@ -80,6 +80,15 @@ def read(file: File) -> Reading:
     if not reading.blocks:
         raise UnreadableFileError(" ".join(("No text was found in it.", *reading.notes)))
     return reading
+
+
+def skim(file: File) -> Reading | None:
+    """A rough reading of a file that takes long to read well."""
+    if not file.name.lower().endswith(".pdf") or file.data.startswith(LOADER_MARK):
+        return None
+    from rag_chat.reading.pdf.skim import skim_pdf
+
+    return skim_pdf(file)
 
 
 def _advice(suffix: str) -> str:

@@ -20,11 +20,11 @@ from typing import IO
 import psutil
 from pydantic import TypeAdapter
 
-from rag_chat.core.blocks import File
+from rag_chat.core.blocks import File, Reading
 from rag_chat.core.errors import PasswordError, UnreadableFileError
 from rag_chat.core.records import Contents
 from rag_chat.reading.chunking import chunk
-from rag_chat.reading.formats import read
+from rag_chat.reading.formats import read, skim
 
 SILENCE_LIMIT_S = 120.0
 MEMORY_LIMIT = 4_000_000_000
@@ -37,6 +37,7 @@ class Request:
     path: Path
     name: str
     password: str | None
+    skim: bool = False  # first, if it is long
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,10 @@ class Reply:
     contents: Contents | None = None
     error: str = ""
     locked: bool = False
+    skimmed: Contents | None = None
 
 
+Between = Callable[[Contents | None], None]  # the reader waits for it after each page, and after skimming
 REQUEST, REPLY = TypeAdapter(Request), TypeAdapter(Reply)
 
 
@@ -55,10 +58,12 @@ class ReaderProcess:
         self._process: subprocess.Popen[bytes] | None = None
         self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
 
-    def read(self, request: Request, report: Callable[[float], None]) -> Contents:
+    def read(
+        self, request: Request, report: Callable[[float], None], between: Between = lambda skimmed: None
+    ) -> Contents:
         """`report` is called a few times a second, and may raise to abandon the file."""
         try:
-            reply = self._exchange(request, report)
+            reply = self._exchange(request, report, between)
         except BaseException:
             self.close()
             raise
@@ -73,19 +78,19 @@ class ReaderProcess:
             with suppress(OSError), process:  # leaving the block closes the pipes and waits
                 pass
 
-    def _exchange(self, request: Request, report: Callable[[float], None]) -> Reply:
+    def _exchange(self, request: Request, report: Callable[[float], None], between: Between) -> Reply:
         process = self._running()
-        assert process.stdin
-        with suppress(OSError):  # it has died, which the end of its output reports below
-            process.stdin.write(REQUEST.dump_json(request) + b"\n")
-            process.stdin.flush()
+        _tell(process, REQUEST.dump_json(request))
         reply = Reply()
         heard = reported = time.monotonic()
         while not (reply.contents or reply.error):
             with suppress(queue.Empty):
                 if not (line := self._lines.get(timeout=POLL_S)):
                     raise UnreadableFileError("Its reader crashed. The file may be damaged: save it again, and retry.")
-                reply, heard = REPLY.validate_json(line), time.monotonic()
+                if not ((reply := REPLY.validate_json(line)).contents or reply.error):
+                    between(reply.skimmed)
+                    _tell(process, b"")
+                heard = time.monotonic()
             if (now := time.monotonic()) - reported >= POLL_S:
                 reported = now
                 report(reply.progress)
@@ -105,6 +110,13 @@ class ReaderProcess:
             self._lines = queue.SimpleQueue()
             threading.Thread(target=_forward, args=(self._process.stdout, self._lines), daemon=True).start()
         return self._process
+
+
+def _tell(process: subprocess.Popen[bytes], line: bytes) -> None:
+    assert process.stdin
+    with suppress(OSError):  # it has died, which the end of its output reports
+        process.stdin.write(line + b"\n")
+        process.stdin.flush()
 
 
 def _check_limits(pid: int, silent_s: float) -> None:
@@ -133,6 +145,10 @@ def _exit_after(pid: int) -> None:
     os._exit(1)
 
 
+def _cut(reading: Reading) -> Contents:
+    return Contents(chunk(reading.blocks), reading.title, reading.pages, reading.notes)
+
+
 def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Windows has no sessions
     threading.Thread(target=_exit_after, args=(int(sys.argv[-1]),), daemon=True).start()
@@ -142,13 +158,17 @@ def serve() -> None:
     def send(reply: Reply) -> None:
         replies.write(REPLY.dump_json(reply) + b"\n")
         replies.flush()
+        if not (reply.contents or reply.error):
+            sys.stdin.buffer.readline()
 
     for line in sys.stdin.buffer:
         request = REQUEST.validate_json(line)
         try:
             data = request.path.read_bytes()
-            reading = read(File(request.name, data, request.password, lambda done, of: send(Reply(done / max(of, 1)))))
-            send(Reply(1.0, Contents(chunk(reading.blocks), reading.title, reading.pages, reading.notes)))
+            file = File(request.name, data, request.password, lambda done, of: send(Reply(done / max(of, 1))))
+            if request.skim and (skimmed := skim(file)):
+                send(Reply(skimmed=_cut(skimmed)))
+            send(Reply(1.0, _cut(read(file))))
         except UnreadableFileError as error:
             send(Reply(error=str(error), locked=isinstance(error, PasswordError)))
         except Exception as error:  # noqa: BLE001 - a parser can raise anything

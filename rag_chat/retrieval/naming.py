@@ -5,12 +5,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
 
-from rag_chat.core.text import STOP_WORDS, name_words, words
+from rag_chat.core.text import STOP_WORDS, YEAR, name_words, words
 
 MAX_JOINED = 3  # "Bank of America" may be BANKOFAMERICA in a name
 MIN_LETTERS = 3
-
-_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +28,7 @@ def named_in(question: str, names: tuple[tuple[str, str], ...]) -> Named:
             return Named(tuple(id_ for id_, _ in whole), True, frozenset(words(" ".join(name for _, name in whole))))
 
     index = _index(names)
-    years = {id_ for year in _YEAR.findall(question) for id_ in index.get(year, ())}
+    years = {id_ for year in YEAR.findall(question) for id_ in index.get(year, ())}
     chosen: set[str] = set()
     used: set[str] = set()
     for key, parts in _proper_names(question).items():
@@ -60,6 +58,6 @@ def _index(names: tuple[tuple[str, str], ...]) -> dict[str, set[str]]:
         for word in words(name_words(name)):
             if word.isalpha() and len(word) >= MIN_LETTERS and word not in STOP_WORDS:
                 index[word].add(document_id)
-        for year in _YEAR.findall(name):
+        for year in YEAR.findall(name):
             index[year].add(document_id)
     return dict(index)

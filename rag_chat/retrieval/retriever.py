@@ -1,5 +1,6 @@
 """Finds the passages that bear on a question, in the light of the conversation."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
@@ -7,14 +8,34 @@ from rag_chat.core.errors import NotFoundError
 from rag_chat.core.language import is_english
 from rag_chat.core.records import Message, Passage, Source, described
 from rag_chat.core.text import is_latin, name_words, words
+from rag_chat.models.encoder import Floats
 from rag_chat.models.suite import Models
-from rag_chat.retrieval.fusion import RERANKER_WEIGHT, Probe, Scores, best_first, fuse, history_probes, question_probes
+from rag_chat.retrieval.fusion import (
+    WEIGHTS,
+    Candidate,
+    Probes,
+    Scores,
+    Signals,
+    as_asked,
+    best_first,
+    ids_in,
+    keyword_signal,
+    meaning_signal,
+    probes_for,
+    ranked,
+    rows_of,
+    strongest,
+)
+from rag_chat.retrieval.learned import Learned
 from rag_chat.retrieval.links import Step, next_steps
+from rag_chat.retrieval.marks import Marks, Recalled, reordered
 from rag_chat.retrieval.naming import named_in
 from rag_chat.retrieval.spelling import respell
 from rag_chat.retrieval.survey import Survey
+from rag_chat.retrieval.tuning import Tuning
 from rag_chat.storage.database import Database
 from rag_chat.storage.documents import DocumentStore
+from rag_chat.storage.feedback import FeedbackStore, LessonStore
 from rag_chat.storage.lookups import Lookups
 from rag_chat.storage.search import SearchIndex
 from rag_chat.storage.spaces import Space, SpaceStore
@@ -26,12 +47,11 @@ LINK_DEPTH = 5  # passages that are looked at for each name
 LINK_RELEVANCE = -3.0  # the names in a passage that has little to do with the question lead nowhere
 NAMED_BONUS = 2.0
 EXACT_BONUS = 3.0  # for holding a quoted phrase or a code, word for word
-RERANK_DEPTH = 12
+RERANK_DEPTH = 16
 FRESH_CANDIDATES = 4  # the best for the question alone, in case the topic has changed
 FOREIGN_CANDIDATES = 8  # for an English question: the nearest in meaning, of which the foreign ones are reranked
+MAX_MARKS = 6
 DISTINCT_DEPTH = 100  # how far down to look for passages that are not copies
-
-Search = tuple[Probe, Scores, Scores]
 
 
 class Retriever:
@@ -39,6 +59,8 @@ class Retriever:
         self._collection_id, self._models = collection_id, models
         self._documents, self._lookups = DocumentStore(database, collection_id), Lookups(database, collection_id)
         self._spaces = SpaceStore(database)
+        self.feedback, self.lessons = FeedbackStore(database, collection_id), LessonStore(database, collection_id)
+        self.learned, self._marks, self._corrections = Learned(self.lessons), Marks(models), Marks(models)
         self.survey = Survey(self._documents, self._spaces, models)
         self._index, self._languages_index = SearchIndex(database, collection_id), SearchIndex(database, collection_id)
 
@@ -54,41 +76,59 @@ class Retriever:
     def search(
         self, query: str, as_typed: str, history: Sequence[Message], scope: Sequence[str] | None
     ) -> list[Source]:
-        space, languages = self._own_spaces()
+        space, _ = self._own_spaces()
         if space is None:  # the collection has just been deleted
             return []
-        if languages and not is_english(query):
-            space = languages
+        tuning = self.learned.tuning(space.embedder)
+        sources = ranked(self.candidates(query, as_typed, history, scope, tuning), tuning.weights)
+        return self._with_marks(query, sources, scope)[:SOURCES]
+
+    def candidates(
+        self, query: str, as_typed: str, history: Sequence[Message], scope: Sequence[str] | None, tuning: Tuning
+    ) -> list[Candidate]:
+        """The passages that are worth reranking, with all that is known of each."""
+        space, languages = self.space_for(query), self._own_spaces()[1]
         named = named_in(query, self._lookups.names())
         focus = [id_ for id_ in named.document_ids if scope is None or id_ in scope]
         if focus and named.certain:
             scope, focus = focus, []
-        asked = question_probes(query, as_typed)
-        searches = self._searches([*asked, *history_probes(history)], space, scope)
-        fused = fuse(searches)
-        first = best_first(fuse(searches[: len(asked)]))[:FRESH_CANDIDATES]
+        probes = probes_for(query, as_typed, history)
+        signals = self._signals(probes, space, scope, tuning)
+        first = best_first(as_asked(signals))[:FRESH_CANDIDATES]
+        bonuses: dict[int, float] = defaultdict(float)
         if focus:
             # Within the files that it names, the name tells no passage from another.
             rest = " ".join(word for word in query.split() if not set(words(word)) & named.words)
-            within = fuse(self._searches(question_probes(rest or query, query), space, focus))
-            first = first[:1] + best_first(within)[: RERANK_DEPTH - FRESH_CANDIDATES]
-            for passage_id, score in within.items():
-                fused[passage_id] = max(fused[passage_id], score) + NAMED_BONUS
-        for passage_id in self._index.by_phrases(query, scope, FRESH_CANDIDATES):
-            first.insert(0, passage_id)
-            fused[passage_id] += EXACT_BONUS
+            within = self._signals(probes_for(rest or query, query), space, focus, tuning)
+            first = first[:1] + best_first(as_asked(within))[: RERANK_DEPTH - FRESH_CANDIDATES]
+            signals = strongest(signals, within)
+            bonuses.update(dict.fromkeys(ids_in(within), NAMED_BONUS))
+        for passage_id in (exact := self._index.by_phrases(query, scope, FRESH_CANDIDATES)):
+            bonuses[passage_id] += EXACT_BONUS
         if languages and space != languages:
-            for passage_id, score in self._foreign(searches, languages, scope).items():
-                first.append(passage_id)
-                fused[passage_id] = max(fused[passage_id], score)
-        candidates = self._distinct(list(dict.fromkeys(first + best_first(fused)[:DISTINCT_DEPTH])))
-        logits = self._rerank(query, candidates, mixed=languages is not None)
-        weight = RERANKER_WEIGHT if languages or is_latin(query) else 0.0  # the English one cannot read other scripts
-        sources = [
-            Source(passage, logits[passage.id], score=fused[passage.id] + weight * logits[passage.id])
-            for passage in candidates
-        ]
-        return sorted(sources, key=lambda source: -source.score)[:SOURCES]
+            foreign = self._foreign(probes, signals, languages, scope)
+            first, signals = first + ids_in(foreign), strongest(signals, foreign)
+        ids = sorted({*ids_in(signals), *exact})
+        rows = rows_of(signals, ids, self._lookups.documents_of(ids))
+        fused = dict(zip(ids, rows @ tuning.weights + [bonuses[id_] for id_ in ids], strict=True))
+        passages = self._distinct(list(dict.fromkeys(exact + first + best_first(fused)[:DISTINCT_DEPTH])))
+        logits = self._rerank(query, passages, mixed=languages is not None)
+        # The stages after search have thresholds for the built-in reranker's logits, so a trained one only orders.
+        ordering = logits
+        if tuning.rerank and passages and all(map(is_english, (query, *(passage.text for passage in passages)))):
+            ordering = dict(
+                zip([p.id for p in passages], tuning.rerank(query, list(map(as_read, passages))), strict=True)
+            )
+        found = []
+        for passage in passages:
+            row = rows[bisect_left(ids, passage.id)]
+            row[-1] = ordering[passage.id] if languages or is_latin(query) else 0.0  # or else it cannot read the script
+            found.append(Candidate(passage, row, logits[passage.id], bonuses[passage.id]))
+        return found
+
+    def correction_for(self, query: str) -> Recalled | None:
+        written = [given for given in self.feedback.all() if given.kind == "correction"]
+        return next((found for found in self._corrections.recall(query, written) if found.is_close), None)
 
     def follow_links(
         self, query: str, sources: list[Source], scope: Sequence[str] | None
@@ -101,9 +141,7 @@ class Retriever:
         if not sources or sources[0].relevance < LINK_RELEVANCE or not is_english(query):
             return sources, []
         steps = next_steps(query, sources[0].passage, holding)
-        known = {source.passage.id: source for source in sources}
-        logits = self._rerank(query, [step.found for step in steps if step.found.id not in known], mixed=False)
-        found = [known.get(step.found.id) or Source(step.found, logits[step.found.id]) for step in steps]
+        found = self._as_sources(query, [step.found for step in steps], sources).values()
         merged = {source.passage.id: source for source in (*sources[:2], *found, *sources[2:])}
         return list(merged.values())[:SOURCES], steps
 
@@ -111,7 +149,7 @@ class Retriever:
         self, query: str, scope: Sequence[str] | None, limit: int, check_stop: Callable[[], None]
     ) -> list[Source]:
         """The best passages of all, and the best one of each document, so that no document is crowded out."""
-        fused = fuse(self._searches(question_probes(query, query), self.space_for(query), scope, WIDE_DEPTH))
+        fused = as_asked(self._signals(probes_for(query, query), self.space_for(query), scope, Tuning(), WIDE_DEPTH))
         order, owners = best_first(fused), self._lookups.documents_of(list(fused))
         each = {owners[id_]: id_ for id_ in reversed(order) if id_ in owners}
         wanted = {*order[:WIDE_BEST], *each.values()}
@@ -121,8 +159,19 @@ class Retriever:
             check_stop()
             batch = passages[start : start + RERANK_DEPTH]
             logits = self._rerank(query, batch, mixed=False)
-            sources += [Source(p, logits[p.id], score=fused[p.id] + RERANKER_WEIGHT * logits[p.id]) for p in batch]
+            sources += [Source(p, logits[p.id], score=fused[p.id] + WEIGHTS[-1] * logits[p.id]) for p in batch]
         return sorted(sources, key=lambda source: -source.score)[:limit]
+
+    def load_index(self) -> None:
+        """A large one takes some seconds, which the first question need not wait for."""
+        if space := self._own_spaces()[0]:
+            self._index.load(space.id)
+
+    def nearest(self, space: Space, vector: Floats, scope: Sequence[str] | None, limit: int) -> list[Passage]:
+        """By one vector alone, the nearest first."""
+        (cosines,) = self._index.by_vectors(space.id, vector, scope, limit)
+        found = self._documents.passages(cosines)
+        return [found[id_] for id_ in best_first(cosines) if id_ in found]
 
     def space_for(self, text: str) -> Space:
         """The space whose embedder can read this text."""
@@ -141,26 +190,49 @@ class Retriever:
         ready = languages and languages.filled_to and self._models.reads_any_language
         return by_role.get("active"), languages if ready else None
 
-    def _searches(
-        self, probes: list[Probe], space: Space, scope: Sequence[str] | None, depth: int = SEARCH_DEPTH
-    ) -> list[Search]:
-        bm25 = [self._index.by_keywords(probe.text, scope, depth) for probe in probes]
-        return list(zip(probes, bm25, self._cosines(probes, space, scope, depth), strict=True))
+    def _signals(
+        self, probes: Probes, space: Space, scope: Sequence[str] | None, tuning: Tuning, depth: int = SEARCH_DEPTH
+    ) -> Signals:
+        def keywords(*texts: str) -> Scores:
+            return keyword_signal(*(self._index.by_keywords(text, scope, depth) for text in texts if text))
 
-    def _cosines(
-        self, probes: list[Probe], space: Space, scope: Sequence[str] | None, depth: int = SEARCH_DEPTH
-    ) -> list[dict[int, float]]:
-        vectors = self._models.embed_queries(space.embedder, [probe.text for probe in probes])
+        meaning, in_context = self._meanings(probes, space, scope, tuning, depth)
+        return Signals(keywords(*probes.asked), meaning, keywords(probes.recent), keywords(probes.older), in_context)
+
+    def _meanings(
+        self, probes: Probes, space: Space, scope: Sequence[str] | None, tuning: Tuning, depth: int = SEARCH_DEPTH
+    ) -> tuple[Scores, Scores]:
+        """Of the question, and of the question with the last exchange."""
+        embed = tuning.embed if space.role == "active" else None
+        vectors = embed(probes.embedded) if embed else self._models.embed_queries(space.embedder, probes.embedded)
         index = self._languages_index if space.role == "languages" else self._index
-        return index.by_vectors(space.id, vectors, scope, depth)
+        cosines = index.by_vectors(space.id, vectors, scope, depth)
+        return meaning_signal(*cosines[: len(probes.asked)]), meaning_signal(*cosines[len(probes.asked) :])
 
-    def _foreign(self, searches: list[Search], languages: Space, scope: Sequence[str] | None) -> dict[int, float]:
-        """Passages in other languages that are near an English question, with their scores."""
-        cosines = self._cosines([probe for probe, _, _ in searches], languages, scope)
-        fused = fuse((probe, bm25, near) for (probe, bm25, _), near in zip(searches, cosines, strict=True))
-        nearest = best_first(fused)[:FOREIGN_CANDIDATES]
-        found = self._documents.passages(nearest)
-        return {id_: fused[id_] for id_ in nearest if id_ in found and not is_english(found[id_].text)}
+    def _foreign(self, probes: Probes, signals: Signals, languages: Space, scope: Sequence[str] | None) -> Signals:
+        """The passages in other languages that are near an English question."""
+        meaning, in_context = self._meanings(probes, languages, scope, Tuning())
+        nearest = self._documents.passages(best_first(as_asked(signals._replace(meaning=meaning)))[:FOREIGN_CANDIDATES])
+        foreign = [id_ for id_, passage in nearest.items() if not is_english(passage.text)]
+        meaning, in_context = ({id_: signal.get(id_, 0.0) for id_ in foreign} for signal in (meaning, in_context))
+        return Signals({}, meaning, meaning_in_context=in_context)
+
+    def _with_marks(self, query: str, sources: list[Source], scope: Sequence[str] | None) -> list[Source]:
+        marks = [given for given in self.feedback.all() if given.is_mark and given.passage_id]
+        if not (recalled := self._marks.recall(query, marks)[:MAX_MARKS]):
+            return sources
+        passages = self._documents.passages([mark.feedback.passage_id or 0 for mark in recalled])
+        allowed = [passage for passage in passages.values() if scope is None or passage.document_id in scope]
+        known = self._as_sources(query, allowed, sources)
+        return reordered(
+            sources, [(mark, known[id_]) for mark in recalled if (id_ := mark.feedback.passage_id) in known]
+        )
+
+    def _as_sources(self, query: str, passages: list[Passage], sources: list[Source]) -> dict[int, Source]:
+        """By id. Those that are not among the sources already are reranked now."""
+        known = {source.passage.id: source for source in sources}
+        logits = self._rerank(query, [passage for passage in passages if passage.id not in known], mixed=False)
+        return {passage.id: known.get(passage.id) or Source(passage, logits[passage.id]) for passage in passages}
 
     def _rerank(self, query: str, passages: list[Passage], mixed: bool) -> dict[int, float]:
         """Each passage's logit, from the reranker that can read both it and the question."""
@@ -170,7 +242,7 @@ class Retriever:
         return {
             passage.id: logit
             for reranker, group in groups.items()
-            for passage, logit in zip(group, reranker.score(query, list(map(_as_read, group))), strict=True)
+            for passage, logit in zip(group, reranker.score(query, list(map(as_read, group))), strict=True)
         }
 
     def _distinct(self, ids: list[int]) -> list[Passage]:
@@ -186,5 +258,5 @@ class Retriever:
         return list(kept.values())[:RERANK_DEPTH]
 
 
-def _as_read(passage: Passage) -> str:
+def as_read(passage: Passage) -> str:
     return described(passage, passage.title or name_words(passage.document))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from rapidfuzz.distance import OSA
 from rapidfuzz.process import extract
 
-from rag_chat.core.text import stems
+from rag_chat.core.text import STOP_WORDS, stems
 
 MIN_LETTERS = 5  # a shorter word is one slip away from too many others
 LONG_WORD = 10  # may have two slips
@@ -25,7 +25,7 @@ def respell(
 
     def mend(found: re.Match[str]) -> str:
         typed = found[0].lower()
-        if is_word(typed) or any(texts_with(typed)):
+        if typed in STOP_WORDS or is_word(typed.removesuffix("s")) or is_word(typed) or any(texts_with(typed)):
             return found[0]
         slips = 2 if len(typed) >= LONG_WORD else 1
         # A stem is the start of its word, so it is compared with as much of what was typed.

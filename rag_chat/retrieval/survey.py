@@ -1,7 +1,7 @@
 """Whole documents, for the questions that a few passages cannot answer."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 import numpy as np
 
@@ -18,6 +18,20 @@ class Survey:
 
     def documents(self, scope: Sequence[str] | None) -> list[Document]:
         return [document for document in self._documents.all() if scope is None or document.id in scope]
+
+    def is_empty(self) -> bool:
+        return self._documents.is_empty()
+
+    def passages(self, ids: Sequence[int]) -> dict[int, Passage]:
+        return self._documents.passages(ids)
+
+    def stored(self, space: Space, ids: Set[int], others: int) -> tuple[list[int], Floats]:
+        """The vectors of these passages and of a random sample of others, with their ids."""
+        found = self._spaces.vectors(space, sorted({*ids, *self._spaces.sample(space, others)}))
+        return list(found), np.stack(list(found.values()))
+
+    def opening(self, document_id: str) -> list[Passage]:
+        return self._documents.stretch(document_id, 0, 2)
 
     def whole(self, document_id: str) -> list[Passage]:
         return self._documents.stretch(document_id, 0, sys.maxsize)

@@ -18,6 +18,7 @@ from rag_chat.storage.schema import chats, collections, documents, turn_sources,
 
 ANSWER, SOURCE, GRID = TypeAdapter(Answer), TypeAdapter(Source), TypeAdapter(Grid)
 ROWS_USED = 0  # in place of a source's number: they are a copy of a document's text too, and must go when it does
+MAX_SCANNED = 5000  # turns
 REMOVED = Source(Passage("", id=0, position=0, document_id="", document="Removed document", version=0))
 
 
@@ -77,6 +78,19 @@ class ChatStore:
 
     def turn(self, chat_id: str, turn_id: int) -> Turn | None:
         return next((turn for turn in self.turns(chat_id, 1, before=turn_id + 1) if turn.id == turn_id), None)
+
+    def unanswered(self, collection_id: int) -> list[str]:
+        ended = select(turns.c.answer).join(chats).where(self._mine, chats.c.collection_id == collection_id)
+        with self._database.read() as connection:
+            saved = connection.scalars(
+                ended.where(turns.c.state == "done").order_by(turns.c.id.desc()).limit(MAX_SCANNED)
+            )
+            declined: dict[str, bool] = {}
+            for answer in map(ANSWER.validate_json, saved):
+                declined.setdefault(
+                    answer.query, answer.abstained and not answer.text.endswith("?")
+                )  # or it asked back
+        return [query for query, was in declined.items() if was]
 
     def add_turn(self, chat_id: str, turn: Turn) -> int:
         with self._database.write() as connection:

@@ -108,7 +108,8 @@ def save_document(
     old: dict[str, list[int]] = defaultdict(list)
     if previous_id:
         this = documents.c.id == document_id
-        discard(connection, PASSAGES)
+        if connection.scalar(select(documents.c.version).where(this)):  # a skimmed text holds nothing that has gone
+            discard(connection, PASSAGES)
         connection.execute(update(documents).where(this).values(version=documents.c.version + 1, **values))
         keywords.remove(connection, select(passages.c.id).where(own_passages))
         for passage_id, fingerprint in connection.execute(

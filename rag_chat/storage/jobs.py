@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, func, 
 
 from rag_chat.core.records import Contents, Job, JobState
 from rag_chat.storage.database import Database
-from rag_chat.storage.documents import Origin, save_document
+from rag_chat.storage.documents import Origin, remove_documents, save_document
 from rag_chat.storage.originals import PASSWORD, Originals, discard
 from rag_chat.storage.schema import documents, folders, jobs
 
@@ -24,7 +24,7 @@ _SELECT = select(jobs).where(_THIS)
 _UPDATE = update(jobs).where(_THIS)
 _OLDEST = select(jobs).where(jobs.c.state == bindparam("state")).order_by(jobs.c.id).limit(1)
 _SAME_PATH = select(jobs).where(jobs.c.collection_id == bindparam("collection"), jobs.c.path == bindparam("path"))
-_DOCUMENTS = select(documents.c.id, documents.c.content_hash).where(
+_DOCUMENTS = select(documents.c.id, documents.c.content_hash, documents.c.version).where(
     documents.c.collection_id == bindparam("collection")
 )
 _BY_PATH = _DOCUMENTS.where(documents.c.path == bindparam("path"))
@@ -36,6 +36,7 @@ class Task:
     collection_id: int
     origin: Origin
     password: str | None
+    is_awaited: bool = False  # it is new, and no other file would be held up if it were skimmed first
 
 
 class JobStore:
@@ -107,13 +108,14 @@ class JobStore:
             for state in ("reading", "queued"):
                 while job := connection.execute(_OLDEST, {"state": state}).first():
                     previous = _previous(connection, job)
-                    if previous and previous.content_hash == job.content_hash:
+                    if previous and previous.version and previous.content_hash == job.content_hash:
                         connection.execute(update(documents).where(documents.c.id == previous.id), {"stamp": job.stamp})
                         _end(connection, job, "unchanged", document_id=previous.id)
                         continue
                     connection.execute(_UPDATE, {"job": job.id, "state": "reading"})
                     origin = Origin(*(getattr(job, name) for name in Origin.__slots__))
-                    return Task(job.id, job.collection_id, origin, job.password)
+                    alone = not previous and not connection.execute(_OLDEST, {"state": "queued"}).first()
+                    return Task(job.id, job.collection_id, origin, job.password, alone)
         return None
 
     def report(self, task: Task, progress: float) -> bool:
@@ -122,6 +124,14 @@ class JobStore:
             statement = update(jobs).where(jobs.c.id == task.job_id, PENDING)
             return bool(connection.execute(statement, {"progress": progress}).rowcount)
 
+    def preview(self, task: Task, contents: Contents) -> None:
+        """Stands as version 0 until the job ends, and goes if the job comes to nothing."""
+        with self._database.write() as connection:
+            if (job := _being_read(connection, task)) and not _previous(connection, job):
+                document_id = save_document(connection, job.collection_id, None, task.origin, contents)
+                connection.execute(update(documents).where(documents.c.id == document_id), {"version": 0})
+                connection.execute(_UPDATE, {"job": job.id, "document_id": document_id})
+
     def complete(self, task: Task, contents: Contents) -> None:
         """The document and the end of its job commit together, so it is whole or absent."""
         with self._database.write() as connection:
@@ -129,7 +139,7 @@ class JobStore:
                 previous = _previous(connection, job)
                 previous_id = previous.id if previous else None
                 document_id = save_document(connection, job.collection_id, previous_id, task.origin, contents)
-                _end(connection, job, "updated" if previous else "added", document_id=document_id)
+                _end(connection, job, "updated" if previous and previous.version else "added", document_id=document_id)
 
     def fail(self, task: Task, error: str, locked: bool) -> None:
         with self._database.write() as connection:
@@ -171,6 +181,9 @@ def _previous(connection: Connection, job: _Row) -> _Row | None:
 def _end(connection: Connection, job: _Row, state: JobState, **outcome: str) -> None:
     if state in ("failed", "cancelled"):
         discard(connection, job.content_hash)
+        skimmed = (documents.c.id == job.document_id) & (documents.c.version == 0)
+        if job.document_id and connection.scalar(select(documents.c.id).where(skimmed)):
+            remove_documents(connection, job.collection_id, skimmed)
     if job.password:
         discard(connection, PASSWORD)
     held = job.content_hash if state == "locked" else None  # until its password is given

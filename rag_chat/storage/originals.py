@@ -3,14 +3,16 @@
 import hashlib
 import os
 import re
+import shutil
 from pathlib import Path
 
 from filelock import FileLock
 from sqlalchemy import Connection, delete, insert, select, union
 
+from rag_chat.core.errors import StorageError
 from rag_chat.storage import keywords
 from rag_chat.storage.database import Database
-from rag_chat.storage.schema import discarded, documents, jobs
+from rag_chat.storage.schema import discarded, documents, jobs, lessons
 
 FOLDER_NAME = "originals"
 DIGEST = re.compile("[0-9a-f]{64}")
@@ -32,7 +34,8 @@ def discard(connection: Connection, what: str | None) -> None:
 
 
 def in_use(connection: Connection) -> set[str]:
-    return set(filter(None, connection.scalars(union(select(documents.c.content_hash), select(jobs.c.content_hash)))))
+    users = (select(table.c.content_hash) for table in (documents, jobs, lessons))
+    return set(filter(None, connection.scalars(union(*users))))
 
 
 class Originals:
@@ -41,6 +44,7 @@ class Originals:
     def __init__(self, database: Database) -> None:
         self._database = database
         self.folder = database.path.with_name(FOLDER_NAME)
+        self._unpacked = database.path.with_name("learned")
 
     def erasing(self) -> FileLock:
         """Hold this to keep any process from erasing."""
@@ -73,6 +77,20 @@ class Originals:
         finally:
             partial.unlink(missing_ok=True)
 
+    def unpacked(self, digest: str) -> Path:
+        """The folder of a stored ZIP file's contents. It appears in one step."""
+        folder = self._unpacked / digest
+        with self._database.storage_errors():
+            if not folder.exists():
+                self._unpacked.mkdir(exist_ok=True)
+                with FileLock(self._unpacked.with_suffix(".lock")):
+                    if not self.holds(digest):
+                        raise StorageError("What this collection learned is damaged. Run `rag-chat learn --undo`.")
+                    if not folder.exists():
+                        shutil.unpack_archive(self.path(digest), folder.with_suffix(".partial"), "zip")
+                        folder.with_suffix(".partial").rename(folder)
+        return folder
+
     def unused(self, connection: Connection) -> list[Path]:
         """Those of removed documents, and what a crash left between a file and its record."""
         used = in_use(connection)
@@ -88,8 +106,11 @@ class Originals:
             with self._database.write() as connection:
                 for path in self.unused(connection):
                     path.unlink()
-                if PASSAGES in noted.values():
-                    keywords.purge(connection)
+                for folder in self._unpacked.glob("*"):
+                    if not self.path(folder.stem).exists():
+                        shutil.rmtree(folder, ignore_errors=True)  # Windows keeps what is loaded, until the next time
+            if PASSAGES in noted.values():
+                keywords.purge(self._database.write)
             if not all(map(DIGEST.fullmatch, noted.values())):
                 self._database.compact(max_compacted_bytes)
                 self._database.empty_log()

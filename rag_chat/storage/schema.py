@@ -15,7 +15,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-REVISION = "0001"
+REVISION = "0002"
 
 metadata = MetaData()
 
@@ -158,6 +158,35 @@ turn_sources = Table(
     _child_of("documents", "document_id"),
     Column("source", Text, nullable=False),
     Index("ix_turn_sources_document", "document_id"),
+)
+
+feedback = Table(
+    "feedback",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    _child_of("collections", "collection_id"),
+    Column("kind", Text, nullable=False),
+    Column("question", Text, nullable=False),
+    Column("query", Text, nullable=False),
+    Column("history", JSON, nullable=False),  # the user's own messages, because answers quote documents
+    Column("document_id", ForeignKey("documents.id", ondelete="CASCADE"), index=True),
+    Column("fingerprint", Text),
+    Column("text", Text, nullable=False),
+    Column("given", Float, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+lessons = Table(
+    "lessons",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    _child_of("collections", "collection_id"),
+    Column("summary", Text, nullable=False),
+    Column("weights", JSON, nullable=False),
+    Column("embedder", Text, nullable=False),
+    Column("content_hash", Text),  # of a ZIP file of its models
+    Column("learned", Float, nullable=False),
+    sqlite_autoincrement=True,
 )
 
 preferences = Table(

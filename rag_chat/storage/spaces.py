@@ -83,6 +83,11 @@ class SpaceStore:
                 found |= {id_: unpack([blob])[0] for id_, blob in connection.execute(statement)}
         return found
 
+    def sample(self, space: Space, count: int) -> Sequence[int]:
+        ids = select(vectors.c.passage_id).where(vectors.c.space_id == space.id)
+        with self._database.read() as connection:
+            return connection.scalars(ids.order_by(func.random()).limit(count)).all()
+
     def fill(self, space: Space, new: Mapping[int, NDArray[np.float32]]) -> None:
         """Store the vectors of the next passages. A space that is to take over does so once it is full."""
         with self._database.write() as connection:
@@ -102,8 +107,12 @@ class SpaceStore:
                 _activate(connection, space)
 
 
+def as_stored(blobs: Sequence[bytes]) -> NDArray[np.float16]:
+    return np.frombuffer(b"".join(blobs), STORED_TYPE).reshape(len(blobs), -1)
+
+
 def unpack(blobs: Sequence[bytes]) -> NDArray[np.float32]:
-    return np.frombuffer(b"".join(blobs), STORED_TYPE).reshape(len(blobs), -1).astype(np.float32)
+    return as_stored(blobs).astype(np.float32)
 
 
 def _unfilled(space: Space) -> ColumnElement[bool]:

@@ -4,10 +4,12 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 from rag_chat.collection import Collection
-from rag_chat.core.errors import RagChatError
+from rag_chat.core.errors import RagChatError, StoppedError
+from rag_chat.learning.gate import Outcome
 from rag_chat.library import Library
 from rag_chat.models.choice import ModelChoice
 from rag_chat.ui.markup import explain
@@ -31,6 +33,26 @@ class Task:
         self.error = _attempt(work)
 
 
+class Training(Task):
+    def __init__(self, collection: Collection) -> None:
+        self.progress = "Getting ready"
+        self.outcome: Outcome | None = None
+        self._cancelled = False
+        super().__init__(partial(self._learn, collection))
+
+    def cancel(self) -> None:
+        self._cancelled = True
+
+    def _learn(self, collection: Collection) -> None:
+        with suppress(StoppedError):
+            self.outcome = collection.learning.learn(report=self._report)
+
+    def _report(self, progress: str) -> None:
+        if self._cancelled:
+            raise StoppedError
+        self.progress = progress
+
+
 class Background:
     """One for the whole process, shared by every tab."""
 
@@ -40,6 +62,7 @@ class Background:
         self.folder_changes = 0  # a page that shows the documents redraws when this rises
         self.choices = 0  # how often a model has been chosen
         self.choosing: Task | None = None
+        self.trainings: dict[int, Training] = {}  # by collection
         self.prepare()
         threading.Thread(target=self._follow_folders, daemon=True).start()
 

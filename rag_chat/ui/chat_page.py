@@ -40,16 +40,17 @@ def show() -> None:
     if turns[shown:] and st.button("Show earlier messages", type="tertiary", icon=":material/expand_less:"):
         st.session_state["turns_shown"] = shown + 2 * TURNS_SHOWN
         st.rerun()
+    feedback = collection.learning.feedback()
     for turn in turns[-shown:]:
         if turn.state == "running":
             _live(collection, chat, turn.id)
         else:
-            turn_view.show(collection, chat, turn)
+            turn_view.show(collection, chat, turn, feedback)
     downloads.show(said=turns[-1].note if turns else "")
     uploads.progress(collection)
 
 
-@st.fragment(run_every=0.3)
+@st.fragment(run_every=0.2)
 def _live(collection: Collection, chat: Chat, turn_id: int) -> None:
     turn = session.library().chats.turn(chat.id, turn_id)
     if turn is None or turn.state != "running":

@@ -1,10 +1,7 @@
 """Add, list, read and remove documents."""
 
-import math
-from collections.abc import Sequence
 from functools import partial
 from html import escape
-from typing import TypeVar
 
 import streamlit as st
 
@@ -14,10 +11,7 @@ from rag_chat.core.text import plural
 from rag_chat.library import DEFAULT_COLLECTION
 from rag_chat.ui import downloads, session, source_panel, uploads, welcome
 from rag_chat.ui.markup import alert, block, highlighted, label, write
-
-T = TypeVar("T")
-
-PAGE_SIZE = 20
+from rag_chat.ui.paging import page_of
 
 
 def show() -> None:
@@ -84,7 +78,7 @@ def _list(collection: Collection, documents: list[Document]) -> None:
     matching = [document for document in documents if words.strip().casefold() in document.name.casefold()]
     if not matching:
         st.caption("No document has that in its name.")
-    for document in _page(matching, words):
+    for document in page_of(matching, words):
         with rows.container(horizontal=True, vertical_alignment="center", wrap=False, key=f"row-{document.id}"):
             _row(collection, document)
 
@@ -110,7 +104,7 @@ def _row(collection: Collection, document: Document) -> None:
             "Answers in saved chats stay, without their passages."
         )
         session.open_dialog(
-            "Remove this document", session.confirm, question, "Remove", partial(collection.remove, key)
+            "Remove this document", session.confirm, question, "Remove", partial(collection.remove, key, wait=False)
         )
 
 
@@ -120,15 +114,9 @@ def _as_read(collection: Collection, document: Document) -> None:
         write(document.path, "note")
     for note in document.notes:
         alert(note, "warning")
-    positions = _page(range(document.passages), document.id)
+    positions = page_of(range(document.passages), document.id)
     passages = collection.passages(document.id, positions[0], positions[-1] + 1)
     st.html("".join(block(escape(passage.location), "note") + highlighted(passage.text) for passage in passages))
-
-
-def _page(items: Sequence[T], key: str) -> Sequence[T]:
-    pages = math.ceil(len(items) / PAGE_SIZE)
-    number = st.pagination(pages, key=f"page-{key}-{pages}") if pages > 1 else 1
-    return items[(number - 1) * PAGE_SIZE : number * PAGE_SIZE]
 
 
 def _delete(collection: Collection) -> None:

@@ -5,7 +5,13 @@ import streamlit as st
 from rag_chat.ui import resources
 from rag_chat.ui.markup import alert, explain
 
-PAGES = {"chat": "forum", "documents": "folder_open", "search": "search", "settings": "tune"}
+PAGES = {
+    "chat": "forum",
+    "documents": "folder_open",
+    "search": "search",
+    "feedback": "thumbs_up_down",
+    "settings": "tune",
+}
 ABOUT = "**RAG Chat**\n\nChat with your own documents, and check each sentence against the page it came from."
 
 

@@ -45,7 +45,9 @@ def _show(collection: Collection, source: Source, sentences: Sequence[Sentence])
     with st.container(horizontal=True, vertical_alignment="center"):
         download_button(collection, document, "download-source")
         wider = current and st.toggle("Neighbouring text")
-    if not current:
+    if not passage.version:
+        alert("This was found in the file’s bare text, before it had been read in full.", "info")
+    elif not current:
         alert(
             f"The file has changed since. This is version {passage.version} as it was quoted, "
             f"and the download is version {document.version}.",

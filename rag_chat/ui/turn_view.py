@@ -1,14 +1,15 @@
 """One question with its answer, its sources and what can be done with it."""
 
+from collections.abc import Sequence
 from html import escape
 from urllib.parse import quote
 
 import streamlit as st
 
 from rag_chat.collection import Collection
-from rag_chat.core.records import Answer, Chat, Sentence, Source, Turn
+from rag_chat.core.records import Answer, Chat, Feedback, Sentence, Source, Turn
 from rag_chat.core.text import shorten
-from rag_chat.ui import grid_view, session, source_panel
+from rag_chat.ui import feedback_view, grid_view, session, source_panel
 from rag_chat.ui.markup import alert, block, label, stage, write
 
 NEAREST = 3
@@ -17,7 +18,7 @@ MAX_CHIPS = 6
 KINDS = {"quoted": "Quoted from the source", "written": "Matches the source", "computed": "Calculated from the source"}
 
 
-def show(collection: Collection, chat: Chat, turn: Turn) -> None:
+def show(collection: Collection, chat: Chat, turn: Turn, feedback: Sequence[Feedback] = ()) -> None:
     answer = turn.answer
     with st.container(key=f"turn-{turn.id}", gap="xsmall"):
         write(turn.question, "question")
@@ -37,7 +38,7 @@ def show(collection: Collection, chat: Chat, turn: Turn) -> None:
             alert(turn.note)
         _chips(collection, turn)
         if turn.state != "running":
-            _actions(collection, chat, turn)
+            _actions(collection, chat, turn, feedback)
 
 
 def _sentence(turn: Turn, sentence: Sentence) -> str:
@@ -58,7 +59,8 @@ def _sentence(turn: Turn, sentence: Sentence) -> str:
 def _chips(collection: Collection, turn: Turn) -> None:
     answer = turn.answer
     shown = answer.cited()
-    if not shown and (shown := list(enumerate(answer.sources[:NEAREST], 1))):
+    is_own = [sentence.kind for sentence in answer.sentences] == ["correction"]
+    if not shown and not is_own and (shown := list(enumerate(answer.sources[:NEAREST], 1))):
         write("Nearest passages" if turn.state == "done" else "Sources found", "note")
     if shown:
         # A long list's markers are enough. They press these buttons, so those are only hidden.
@@ -72,7 +74,7 @@ def _source_button(collection: Collection, answer: Answer, number: int, source: 
         source_panel.open_source(collection, source, [s for s in answer.sentences if number in s.numbers])
 
 
-def _actions(collection: Collection, chat: Chat, turn: Turn) -> None:
+def _actions(collection: Collection, chat: Chat, turn: Turn, feedback: Sequence[Feedback]) -> None:
     def pressed(name: str, icon: str) -> bool:
         return st.button(name, key=f"icon-{icon}-{turn.id}", icon=f":material/{icon}:", type="tertiary", help=name)
 
@@ -97,6 +99,10 @@ def _actions(collection: Collection, chat: Chat, turn: Turn) -> None:
             session.open_dialog("Edit the search", _edit, chat, turn, True)
         if answer.sources and pressed("All passages found", "format_list_numbered"):
             session.open_dialog("Passages found", _all_sources, collection, answer, side=True)
+        if answer.sources and turn.state == "done":
+            feedback_view.thumbs(collection, chat, turn, feedback)
+            if pressed("Improve this answer", "rate_review"):
+                feedback_view.open_editor(collection, chat, turn)
         if answer.kind:
             write(KINDS[answer.kind], "note")
 

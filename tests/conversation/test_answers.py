@@ -45,6 +45,31 @@ def test_an_answer_inside_a_long_sentence_is_said_first(collection, add_texts):
     assert (statement.text, quoted.text) == ("The old mill was sold in 1987.", long)
 
 
+def test_a_long_list_is_not_cut_short(collection, add_texts):
+    towns = "Fredericia, Uppsala, Trondheim, Jyvaskyla, Szczecin, Klaipeda, Daugavpils and Reykjavik"
+    add_texts(
+        depots=f"After the merger, and against the advice of two of its banks, the firm opened depots in {towns}."
+    )
+    assert "Reykjavik" in collection.ask("Where did the firm open depots?").sentences[0].text
+
+
+def test_another_years_figure_and_a_count_without_a_number_are_not_answers(collection, add_texts):
+    add_texts(
+        oil="The price of a barrel of oil stayed at $12 from 1974 to 1979.",
+        club="Ann Lee is the club's top scorer of goals.",
+    )
+    assert collection.ask("What was the price of a barrel of oil in 1970?").abstained
+    assert "$12" in collection.ask("What was the price of a barrel of oil in 1974?").text
+    assert collection.ask("How many goals has Ann Lee scored?").abstained
+
+
+def test_a_question_may_name_its_document_as_the_cover_does(collection, add_texts):
+    cover = "# Annual Report 2021-22\n\n" + "Northwind cares for its people and for the planet. " * 8
+    add_texts(northwind=f"{cover}\n\n# Figures\n\nNet profit was $41 million. Exports were $9 million.")
+    assert "$41 million" in collection.ask("What was the net profit in the 2021-22 annual report?").text
+    assert collection.ask("What was the net profit in the 2016-17 annual report?").abstained
+
+
 def test_why_is_answered_with_the_reason(samples):
     answer = samples.ask("Why should I not descale with vinegar?")
     assert "rubber seals" in answer.text

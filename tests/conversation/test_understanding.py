@@ -29,6 +29,23 @@ def test_a_rewrite_that_loses_the_users_words_or_answers_is_replaced(home, rewri
         assert standalone("and in 2019?", HISTORY, library.models) == "What were the sales in 2019?"
 
 
+@pytest.mark.parametrize(
+    ("earlier", "fragment", "question"),
+    [
+        ("What were Acme's sales in 2022?", "same year, but for Globex", "What were Globex's sales in 2022?"),
+        ("What is the gross margin?", "sorry, I meant net", "What is the net margin?"),
+        ("What is the price?", "and after tax?", "What is the price after tax?"),
+        (
+            "What is the yield point of mild steel?",
+            "and tensile strength?",
+            "What is the tensile strength of mild steel?",
+        ),
+    ],
+)
+def test_a_fragment_takes_the_place_of_its_like(sample_library, earlier, fragment, question):
+    assert standalone(fragment, [Message("user", earlier)], sample_library.models) == question
+
+
 def test_a_new_topic_is_not_sent_to_the_model(home):
     model = FakeListChatModel(responses=["Who founded the company in 2020?", "unused"])
     with Library(home, model=model) as library:

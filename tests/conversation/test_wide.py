@@ -129,28 +129,6 @@ def test_two_things_are_compared(samples):
     assert "£1,440" in answer.text
 
 
-def test_a_second_search_follows_a_name_and_both_steps_are_cited(collection, add_texts):
-    add_texts(
-        billing="# Billing service\n\nThe billing service is owned by Team Atlas.",
-        atlas="# Team Atlas\n\nTeam Atlas has nine members. It is based in Lisbon.",
-        borealis="# Team Borealis\n\nTeam Borealis owns the search service. It is based in Oslo.",
-    )
-    answer = collection.ask("Where is the team that owns the billing service based?")
-    assert answer.steps == ("Team Atlas",)
-    assert "Lisbon" in answer.sentences[0].text
-    assert {source.passage.document for _, source in answer.cited()} == {"billing.md", "atlas.md"}
-
-
-def test_a_question_about_two_documents_is_not_answered_from_one(collection, add_texts):
-    add_texts(
-        atlas="# Team Atlas\n\nTeam Atlas is based in Lisbon.",
-        borealis="# Team Borealis\n\nTeam Borealis is based in Oslo.",
-    )
-    verdict, *grounds = collection.ask("Are Team Atlas and Team Borealis both based in Lisbon?").sentences
-    assert verdict.text == wording.NO_VERDICT
-    assert {ground.text for ground in grounds} == {"Team Atlas is based in Lisbon.", "Team Borealis is based in Oslo."}
-
-
 def test_a_figure_is_found_by_its_caption_and_only_its_text_is_claimed(collection, add_texts):
     add_texts(pump="The pump is shown in Figure 2.\n\nFigure 1: The water tank.\n\nFigure 2: Parts of the pump.")
     for question in ("Show me the diagram of the pump", "What does Figure 2 show?"):

@@ -3,7 +3,16 @@
 import pytest
 
 from rag_chat.core.records import Message
-from rag_chat.retrieval.fusion import Probe, best_first, fuse, history_probes
+from rag_chat.retrieval.fusion import (
+    WEIGHTS,
+    Signals,
+    as_asked,
+    best_first,
+    keyword_signal,
+    meaning_signal,
+    probes_for,
+    rows_of,
+)
 from rag_chat.retrieval.naming import named_in
 
 NAMES = (
@@ -15,17 +24,23 @@ NAMES = (
 
 
 def test_a_clear_winner_beats_the_near_ties_of_the_other_search():
-    fused = fuse([(Probe("q", 2.4, 6.0), {1: 20.0, 2: 4.0, 3: 3.0}, {2: 0.52, 3: 0.51, 1: 0.50})])
-    assert best_first(fused) == [1, 2, 3]
+    signals = Signals(keyword_signal({1: 20.0, 2: 4.0, 3: 3.0}), meaning_signal({2: 0.52, 3: 0.51, 1: 0.50}))
+    assert best_first(as_asked(signals)) == [1, 2, 3]
 
 
 def test_a_weak_keyword_match_is_not_scaled_up():
-    assert fuse([(Probe("q", 1.0, 1.0), {1: 3.0}, {})]) == {1: 0.25}
+    assert keyword_signal({1: 3.0}) == {1: 0.25}
 
 
 def test_history_is_searched_as_it_was_understood():
     history = [Message("user", "and in 2019?", "What were sales in 2019?"), Message("assistant", "Forty tonnes.")]
-    assert [probe.text for probe in history_probes(history)] == ["Forty tonnes. What were sales in 2019?"]
+    assert probes_for("Why?", "Why?", history) == (("Why?",), "Forty tonnes. What were sales in 2019?", "")
+
+
+def test_history_lifts_the_whole_of_the_document_that_was_talked_about():
+    signals = Signals({2: 0.9, 3: 1.0}, {}, recent_keywords={1: 1.0})
+    talked_about, next_in_it, elsewhere = rows_of(signals, [1, 2, 3], {1: "a", 2: "a", 3: "b"}) @ WEIGHTS
+    assert next_in_it > max(talked_about, elsewhere)
 
 
 @pytest.mark.parametrize(

@@ -38,6 +38,11 @@ def test_a_typing_mistake_is_mended_from_the_documents(samples):
     assert samples.ask("How long is the waranty?", search_only=True).query == "How long is the warranty?"
 
 
+def test_a_missing_apostrophe_is_no_typing_mistake(collection, add_texts):
+    add_texts(poem="Whate the fee may be, it is paid.")
+    assert collection.ask("Whats the fee?", search_only=True).query == "Whats the fee?"
+
+
 def test_a_real_word_is_not_mended(collection, add_texts):
     add_texts(trip="The trip to Australia is in May.")
     assert collection.ask("When is the trip to Austria?", search_only=True).query == "When is the trip to Austria?"

@@ -1,6 +1,7 @@
 import random
 import sqlite3
-from contextlib import closing
+from contextlib import closing, nullcontext
+from functools import partial
 
 import pytest
 from sqlalchemy import insert
@@ -109,6 +110,6 @@ def test_the_keyword_index_survives_a_thousand_purges(database):
         keywords.add(connection, [{"rowid": 1, "body": " ".join(f"word{n}" for n in range(2000))}])
         for number in range(2, 1100):
             keywords.add(connection, [{"rowid": number, "body": "otter"}])
-            keywords.purge(connection)
+            keywords.purge(partial(nullcontext, connection))
         connection.execute(insert(keywords.index), {"keywords": "integrity-check"})
         assert connection.exec_driver_sql("SELECT count(*) FROM keywords('otter')").scalar() == 1098

@@ -17,7 +17,7 @@ from rag_chat.core.records import Answer, Turn
 from rag_chat.core.settings import Settings
 
 ROOT = Path(__file__).parents[2]
-PATIENCE_S = 120  # only a failing test waits this long
+PATIENCE_S = int(os.environ.get("PATIENCE_S", 90))  # only a failing test waits this long
 CLICK_AGAIN_S = 10
 RAG_CHAT = [sys.executable, "-m", "rag_chat", "serve", "--port"]
 STREAMLIT = [sys.executable, "-m", "streamlit", "run", str(ROOT / "app.py"), "--server.port"]

@@ -13,7 +13,6 @@ from rag_chat.conversation.tables.vocabulary import NEUTRAL, ROW_NOUNS
 from rag_chat.core.text import NUMBER_WORDS, STOP_WORDS, folded, stems, unaccented
 
 MAX_VALUE_WORDS = 8
-MAX_LISTED = 6  # values in a condition. With more, the words that they share are matched
 NEAR = 4  # words between a number and the column that it is compared with
 
 MONTHS = {

@@ -31,12 +31,16 @@ from rag_chat.core.text import NUMBER_WORDS, stems
 Likeness = Callable[[str, Sequence[str]], Sequence[float]]  # of a word to each of some names
 
 ALIKE = 0.38  # the cosine at which "country" may stand for "Nation", and "contestant" for "Candidate"
+MAX_ASSUMED = 1
+LONG_CELL = 40  # characters
 PERIODS = {"year": "year({})", "month": "strftime({}, '%Y-%m')", "quarter": "year({0}) || ' Q' || quarter({0})"}
 
 _COUNT = rf"\d\d?|{'|'.join(NUMBER_WORDS)}"
 _OF_TIME = re.compile(r"in|on|during|for|after|before|since|until|prior")
 _BY, _PER = r"\b(?:by|each|every) $", r"\b(?:by|each|every|per) $"  # "per order" asks for no groups
-_ASKING = r"\b(?:which|what|whose|how many|number of|most|fewest|least|list|show|name|top \w+|the only)\b"
+_ASKING = r"\b(?:which|what|whose|how many|number of|most|fewest|least|list|show|name|top \w+|the only|first|last)\b"
+_BEFORE_A_STATE = re.compile(r"(?:\b(?:is|are|was|were|been|got|get|the|an?|many|of|for|from|in|by)|n['’]t|not) $")
+_ASKS_FOR = rf"{_ASKING}(?: (?:is|was|are|were|the|all|of|name|different|total))* $"
 
 
 def parse(question: str, table: Table, likeness: Likeness) -> Query:
@@ -52,6 +56,7 @@ class _Parser:
         self.figure_ends: list[int] = []  # a noun after "gold" or "final" is what the column counts
         self.mentions: list[Mention] = []
         self.counts_rows = False  # the question has a noun for the rows themselves
+        self.assumed: list[str] = []
 
     def query(self) -> Query:
         words, table = self.words, self.table
@@ -78,7 +83,10 @@ class _Parser:
         if orders[1:]:
             raise Unsure
         query = Query(tuple(self.conditions), order=cast(Order, orders[0]) if orders else None, limit=limit)
-        return self._assemble(query, functions, period)
+        # One stated assumption beside something that was understood. More would be a guess.
+        if self.assumed[MAX_ASSUMED:] or (self.assumed and not (self.conditions or orders)):
+            raise Unsure
+        return self._assemble(replace(query, assumed=tuple(self.assumed)), functions, period)
 
     # Taking the question apart
 
@@ -170,8 +178,14 @@ class _Parser:
                 self.mentions.append(Mention((implied,), *word.span()))
             elif stem <= vocabulary.ROW_NOUNS or (stem <= harmless and word[0].endswith("s")):
                 self.counts_rows = True
-            elif not stem <= harmless and not self._is_unit(word):
-                self._name_of_things(word)
+            elif stem <= harmless or self._is_unit(word):
+                continue
+            elif asking := re.search(_ASKS_FOR, self.words.whole[: word.start()]):
+                self._name_of_things(word, counted=bool(re.search("how many|number of|most|least|fewest", asking[0])))
+            elif self._only_links(word):
+                self.assumed.append(f"The table says nothing of “{word[0]}”, so that was not taken into account.")
+            else:
+                raise Unsure
         if implied and wants_figure and not any(m.columns == (implied,) for m in self.mentions):
             self.mentions.append(Mention((implied,), len(self.words.whole), len(self.words.whole)))
 
@@ -189,19 +203,32 @@ class _Parser:
             return True
         return False
 
-    def _name_of_things(self, word: re.Match[str]) -> None:
-        """An unknown word can only be what is asked for, under another name than its column's."""
-        before = re.search(
-            rf"{_ASKING}(?: (?:is|was|are|were|the|all|of|name|different|total))* $", self.words.whole[: word.start()]
-        )
-        qualifies = any(not self.words.between(word.end(), m.start) and m.start >= word.end() for m in self.mentions)
-        if not before or qualifies:
-            raise Unsure
+    def _name_of_things(self, word: re.Match[str], counted: bool) -> None:
+        """What is asked for, under another name than its column's, or else a name for the rows."""
+        following = re.match(r" (\w+)", self.words.whole[word.end() :])
+        if any(not self.words.between(word.end(), m.start) and m.start >= word.end() for m in self.mentions):
+            raise Unsure  # it qualifies the next word, as in "disputed invoices"
         columns = [column for column in self.table.columns if not column.is_quantity]
         scores = self.likeness(word[0], [column.name for column in columns])
-        if max(scores, default=0) < ALIKE:
+        if max(scores, default=0) >= ALIKE:
+            self.mentions.append(Mention((columns[list(scores).index(max(scores))],), *word.span()))
+        elif word[0].endswith("ed") or (following and stems(following[1]) & vocabulary.ROW_NOUNS):
             raise Unsure
-        self.mentions.append(Mention((columns[list(scores).index(max(scores))],), *word.span()))
+        elif counted and word[0].endswith(("s", "men")):
+            self.counts_rows = True
+            self.assumed.append(f"The table does not have the word “{word[0]}”, so I took that to mean its rows.")
+        elif counted:
+            raise Unsure
+        else:
+            self.mentions.append(Mention((self.table.label,), *word.span()))
+            self.assumed.append(f"I took “{word[0]}” to mean the column {self.table.label.name}.")
+
+    def _only_links(self, word: re.Match[str]) -> bool:
+        """A verb that leads on to something that was understood: "arrived in May", but not "were refunded in May"."""
+        before, after = self.words.whole[: word.start()], self.words.left[word.end() :]
+        is_verb = word[0].endswith("ed") or re.search(r"\b(?:who|that|to|did|does|do)(?: [\w-]+){0,3} $", before)
+        describes = _BEFORE_A_STATE.search(before)
+        return bool(is_verb and not describes and re.match(r"(?: (?:in|on|at|with|for|from|to|as|an?|the))* \0", after))
 
     # Putting the query together
 
@@ -267,6 +294,8 @@ class _Parser:
     def _ranking(self, query: Query, functions: set[str], things: list[Mention]) -> Query:
         measure = query.measure
         asked = things[0].column if things else next(iter(self._asked_by_pronoun()), None)
+        if asked and sum(map(len, asked.cells)) > LONG_CELL * len(asked.cells):  # it describes rows, and names none
+            asked = self.table.label
         repeats = asked is not None and len(asked.distinct) < sum(value is not None for value in asked.values)
         group = query.group or (_term(asked) if asked and repeats else None)
         if functions - {"sum", "avg", "median", "count"}:

@@ -48,6 +48,7 @@ class Query:
     order: Order | None = None
     limit: int = 1
     shown: Column | None = None  # of the rows that it picks
+    assumed: tuple[str, ...] = ()  # what was made of words that the table lacks, in sentences for the user
 
     @property
     def where(self) -> str:

@@ -140,4 +140,4 @@ def _note(query: Query, table: Table, used: list[int]) -> str:
     omitted = [plural(len(table.totals), "total row")] if table.totals else []
     if (measure := query.measure) and (unread := sum(measure.values[index] is None for index in used)):
         omitted.append(f"{plural(unread, 'row')} without a usable {measure.name}")
-    return " ".join([*parts, *([f"Left out: {listed(omitted)}."] if omitted else [])])
+    return " ".join([*query.assumed, *parts, *([f"Left out: {listed(omitted)}."] if omitted else [])])

@@ -4,7 +4,7 @@ from rag_chat.core.text import stems
 
 CONTAINER = (
     r"(?:in|on|from|according to|of) (?:the|this|my|our|that) (?:[\w-]+ ){0,2}?"
-    r"(?:table|(?:spread)?sheet|workbook|file|csv|chart|list|analysis|report)|[\w-]+\.(?:csv|tsv|xlsx?|ods|json)"
+    r"(?:table|(?:spread)?sheet|workbook|file|csv|chart|list|report|analysis)|[\w-]+\.(?:csv|tsv|xlsx?|ods|json)"
 )
 FILLER = r"(?:the )?names? of(?= the)|this (?!year|quarter|month|week)\w+(?:['’]s)?"  # "this season" is the table's own
 PLACES = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
@@ -32,13 +32,13 @@ SUPERLATIVE = rf"{ORDERS['highest']}|{ORDERS['lowest']}|latest|earliest|newest"
 # Words that choose no rows. Any other word must be found in the table, or "late orders" would count them all.
 NEUTRAL = frozenset(stems(
     "list show give tell name find get got come came there only just exactly value amount figure data listed appear "
-    "mention record include each every per across many much made make take took place play compete participate "
-    "release represent belong locate work use time next up one either both among out column field"
+    "mention record include each every per across many much made make take took place "
+    "belong use time next up one either both among out column field during within throughout under overall whole"
 ))  # fmt: skip
 ROW_NOUNS = frozenset(stems("rows lines entries records items times people results transactions"))
 # Verbs that are neutral beside a figure ("won 5 medals"), and would choose rows without one ("games won").
 OF_FIGURES = frozenset(stems(
-    "win won score earn receive sell sold buy bought spend spent pay paid finish hold held reach run ran generate "
+    "win won score earn receive sell sold buy bought spend spent pay paid hold held reach run ran generate "
     "bring brought charge cost order year old"
 ))  # fmt: skip
 # What a question may call a column of figures, and the words of its header.

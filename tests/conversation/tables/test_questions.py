@@ -92,6 +92,13 @@ def test_a_word_that_is_not_in_the_table_is_not_ignored(invoices, question):
     assert (answer.text, answer.abstained) == (wording.NO_CALCULATION, True)
 
 
+def test_one_word_that_only_links_is_passed_over_aloud(invoices):
+    said, note = invoices.ask("How many invoices arrived in February 2024?").sentences
+    assert said.text == "There are 2 rows where Date is in February 2024."
+    assert note.text.startswith("The table says nothing of “arrived”")
+    assert invoices.ask("How many invoices were refunded in February 2024?").abstained
+
+
 def test_every_row_of_a_long_file_counts_once_and_mixed_currencies_are_not_added(collection, add_texts):
     rows = (
         f"P{n},{'North' if n % 3 else 'South'},{'word ' * (300 if n % 50 == 0 else 1)},{'$€'[n % 2]}5"
