@@ -30,7 +30,7 @@ def unchecked(claim, evidence, reader, anchors=()):
 
 SEARCH = {
     "keywords": ("storage.search.SearchIndex._by_terms", lambda *_: {}),
-    "vectors": ("retrieval.retriever.Retriever._meanings", lambda *_: ({}, {})),
+    "vectors": ("retrieval.searches.Searches._meanings", lambda *_: ({}, {})),
     "history": ("retrieval.retriever.probes_for", lambda query, typed, *_: probes_for(query, typed)),
     "rewrite": ("conversation.understand.standalone", lambda question, *_: question),
     "reranker": ("retrieval.retriever.Retriever._rerank", lambda _, __, found, mixed: {p.id: 0.0 for p in found}),

@@ -237,7 +237,7 @@ class Collection:
             _ = models.writer
         models.embedder(self.embedders()[0])
         _ = models.reranker
-        self._retriever.load_index()
+        self._retriever.searches.load_index()
         if models.reads_any_language and any(space.role == "languages" for space in self._spaces.all(self.id)):
             models.embedder(catalog.ANY_LANGUAGE)
         if answers:

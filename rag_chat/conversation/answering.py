@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Literal
 
 from rag_chat.conversation import wording
+from rag_chat.conversation.abroad import closest_words
 from rag_chat.conversation.check import numbers
 from rag_chat.conversation.compare import extreme
 from rag_chat.conversation.compose import MAX_QUOTE_WORDS, Composer, quotation
@@ -15,7 +16,7 @@ from rag_chat.conversation.intent import Intent, intent_of
 from rag_chat.conversation.listing import ask_each, list_all
 from rag_chat.conversation.pictures import find_picture
 from rag_chat.conversation.references import source_in
-from rag_chat.conversation.select import Numbered, best_line, lines_of
+from rag_chat.conversation.select import Numbered, lines_of
 from rag_chat.conversation.steps import Steps
 from rag_chat.conversation.summary import subject_of, summarise
 from rag_chat.conversation.tables.answering import compute, needs_calculation
@@ -31,7 +32,6 @@ QUOTE_COVERS = 0.5  # of the question's words. A sentence with fewer does not re
 QUOTABLE = 1.5  # the log odds at which any quotation may stand alone
 GLANCE_WORDS = 24  # in a longer quotation the answer is buried, so a statement comes first
 TELLS_MORE = 6  # words that a quotation must add to a statement, to be worth reading after it
-RELEVANT_ABROAD = -2.0  # the multilingual reranker's logit
 MAX_OPTIONS = 6
 
 
@@ -82,7 +82,7 @@ class Answerer:
         if intent == "fact" and (yield from compute(question, sources, self._desk)):
             return True
         if not is_english(question) or not is_english(sources[0][1].passage.text):
-            return (yield from self._closest_words(question, sources, missing))
+            return (yield from closest_words(question, sources, missing, self._models))
 
         question, sources = self._within_its_source(question, sources)
         intent = intent_of(question)
@@ -180,22 +180,6 @@ class Answerer:
         for place in sorted(range(len(decisions)), key=lambda place: place not in best):
             decision = decisions[place]
             yield SentenceEvent(self._composer.statement(questions[place], decision) or quotation(decision))
-        return True
-
-    def _closest_words(self, question: str, sources: Numbered, missing: str) -> Reply:
-        """The reader and the chat model are skipped, because they would guess."""
-        lines, source = lines_of(*sources[0]), sources[0][1]
-        if self._models.reads_any_language:
-            reranker = self._models.reranker_for(question, source.passage.text)
-            if reranker.score(question, [source.passage.text])[0] < RELEVANT_ABROAD:
-                return (yield from say(missing))
-            line = best_line(question, lines, reranker)
-        else:
-            asked = stems(question)
-            line = max(lines, key=lambda line: len(asked & stems(line.text)))
-            if not asked & stems(line.text):
-                return (yield from say(wording.NO_LANGUAGES))
-        yield from say(wording.UNREADABLE, Sentence(line.text, "quoted", (line.citation,)))
         return True
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
+from rag_chat.conversation.rows import cells_of
 from rag_chat.core.records import Citation, Passage, Source
 from rag_chat.core.text import Span, folded, sentence_spans, words
 from rag_chat.models.reranker import Reranker
@@ -34,8 +35,9 @@ class Line:
     @property
     def cells(self) -> list[tuple[str, str]]:
         """The headers and values of a table row. A cell that has no header has an empty one."""
-        cells = [(header, value) for header, _, value in (cell.rpartition(": ") for cell in self.text.split("; "))]
-        return cells if len(cells) > 1 and all(header for header, _ in cells[1:]) else []
+        cells = cells_of(self.text)
+        is_prose = len(cells) < 2 or 2 * len(cells) <= self.text.count("; ") + 1
+        return [] if is_prose else list(cells.items())
 
     @property
     def is_row(self) -> bool:

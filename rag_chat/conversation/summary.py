@@ -140,7 +140,7 @@ def _part(
 
 def _typical_lines(passages: Sequence[Passage], desk: Desk) -> tuple[list[Line], Floats, Floats]:
     """Sentences with their vectors, and how near each is to the mean of all the passages."""
-    space = desk.retriever.space_for(passages[len(passages) // 2].text)
+    space = desk.retriever.searches.space_for(passages[len(passages) // 2].text)
     vectors = desk.retriever.survey.vectors(space, passages)
     mean = vectors.mean(axis=0)
     mean /= np.linalg.norm(mean)

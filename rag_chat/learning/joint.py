@@ -47,7 +47,9 @@ class Pair:
     def loss(self, example: Example, read: int) -> Any:
         """Passages are found anew at each step, as the encoder changes."""
         workshop, question = self.workshop, networks.encode(self.encoder, [example.query])
-        passages = workshop.retriever.nearest(workshop.space, question.detach().cpu().numpy(), example.scope, PASSAGES)
+        passages = workshop.retriever.searches.nearest(
+            workshop.space, question.detach().cpu().numpy(), example.scope, PASSAGES
+        )
         vectors = torch.from_numpy(workshop.retriever.survey.vectors(workshop.space, passages)).to(question.device)
         labels = self.tokenizer(
             text_target=example.answers[0], truncation=True, max_length=ANSWER_TOKENS, return_tensors="pt"

@@ -24,6 +24,7 @@ SHARPNESS = 20.0  # turns cosines into logits
 OTHER_PASSAGES = 20_000  # negatives from all over the collection, beside the hard ones
 NEGATIVES = 3  # for the reranker, which must read each
 RERANKER_TOKENS = 224
+BATCH, PASSES, MIN_QUESTION_STEPS = 16, 3, 50
 MAX_QUESTION_STEPS, MAX_RERANKER_QUESTIONS = 200, 400  # bound the time, however many questions there are
 
 transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
@@ -87,7 +88,8 @@ def train_questions(
         shares = (SHARPNESS * encode(encoder, [text for text, _ in batch]) @ vectors.T).log_softmax(1)
         return -torch.stack([row[right].logsumexp(0) for row, (_, right) in zip(shares, batch, strict=True)]).mean()
 
-    descend([parameters(encoder, 5e-5)], batches_of(pairs, 16, 3)[:MAX_QUESTION_STEPS], loss, work, workshop)
+    passes = max(PASSES, MIN_QUESTION_STEPS * BATCH // max(len(pairs), 1))
+    descend([parameters(encoder, 5e-5)], batches_of(pairs, BATCH, passes)[:MAX_QUESTION_STEPS], loss, work, workshop)
     export(encoder[0].auto_model, catalog.EMBEDDER, target, workshop)
 
 

@@ -52,7 +52,7 @@ def learn_search(examples: Sequence[Example], workshop: Workshop) -> Outcome:
     folder = workshop.folder / "kept"
     tuning = trainer.train(best, [True] * len(examples), folder, f"Training {best} on all the questions")
     changes = (f"{name} from {figures['before'][name]:.2f} to {value:.2f}" for name, value in figures[best].items())
-    summary = f"Trained {best} on {len(examples)} questions. Held back, they went {' and '.join(changes)}."
+    summary = f"Trained {best} on {len(examples)} questions. On held-back ones it took {' and '.join(changes)}."
     workshop.keep(summary, tuning.weights, *folder.iterdir())
     return Outcome(best, summary, figures)
 

@@ -8,7 +8,7 @@ from rag_chat.learning.examples import Example
 from rag_chat.retrieval.fusion import WEIGHTS, Candidate
 
 TEMPERATURE = 2.1  # at which the built-in weights give true probabilities
-PULL = 0.02  # towards the built-in weights, which came from far more questions
+PULL = 0.1  # towards the built-in weights, which came from far more questions
 NEWTON_STEPS = 10
 
 

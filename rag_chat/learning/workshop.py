@@ -25,7 +25,7 @@ class Workshop:
 
     @cached_property
     def space(self) -> Space:
-        return self.retriever.space_for("")
+        return self.retriever.searches.space_for("")
 
     @property
     def has_built_in_embedder(self) -> bool:

@@ -4,23 +4,16 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
-from rag_chat.core.errors import NotFoundError
 from rag_chat.core.language import is_english
 from rag_chat.core.records import Message, Passage, Source, described
 from rag_chat.core.text import is_latin, name_words, words
-from rag_chat.models.encoder import Floats
 from rag_chat.models.suite import Models
 from rag_chat.retrieval.fusion import (
     WEIGHTS,
     Candidate,
-    Probes,
-    Scores,
-    Signals,
     as_asked,
     best_first,
     ids_in,
-    keyword_signal,
-    meaning_signal,
     probes_for,
     ranked,
     rows_of,
@@ -30,6 +23,7 @@ from rag_chat.retrieval.learned import Learned
 from rag_chat.retrieval.links import Step, next_steps
 from rag_chat.retrieval.marks import Marks, Recalled, reordered
 from rag_chat.retrieval.naming import named_in
+from rag_chat.retrieval.searches import Searches
 from rag_chat.retrieval.spelling import respell
 from rag_chat.retrieval.survey import Survey
 from rag_chat.retrieval.tuning import Tuning
@@ -37,11 +31,9 @@ from rag_chat.storage.database import Database
 from rag_chat.storage.documents import DocumentStore
 from rag_chat.storage.feedback import FeedbackStore, LessonStore
 from rag_chat.storage.lookups import Lookups
-from rag_chat.storage.search import SearchIndex
-from rag_chat.storage.spaces import Space, SpaceStore
+from rag_chat.storage.spaces import SpaceStore
 
 SOURCES = 10
-SEARCH_DEPTH = 200
 WIDE_DEPTH, WIDE_BEST = 5000, 30  # when every document counts
 LINK_DEPTH = 5  # passages that are looked at for each name
 LINK_RELEVANCE = -3.0  # the names in a passage that has little to do with the question lead nowhere
@@ -49,20 +41,19 @@ NAMED_BONUS = 2.0
 EXACT_BONUS = 3.0  # for holding a quoted phrase or a code, word for word
 RERANK_DEPTH = 16
 FRESH_CANDIDATES = 4  # the best for the question alone, in case the topic has changed
-FOREIGN_CANDIDATES = 8  # for an English question: the nearest in meaning, of which the foreign ones are reranked
 MAX_MARKS = 6
 DISTINCT_DEPTH = 100  # how far down to look for passages that are not copies
 
 
 class Retriever:
     def __init__(self, database: Database, collection_id: int, models: Models) -> None:
-        self._collection_id, self._models = collection_id, models
+        self._models = models
         self._documents, self._lookups = DocumentStore(database, collection_id), Lookups(database, collection_id)
-        self._spaces = SpaceStore(database)
         self.feedback, self.lessons = FeedbackStore(database, collection_id), LessonStore(database, collection_id)
         self.learned, self._marks, self._corrections = Learned(self.lessons), Marks(models), Marks(models)
-        self.survey = Survey(self._documents, self._spaces, models)
-        self._index, self._languages_index = SearchIndex(database, collection_id), SearchIndex(database, collection_id)
+        self.survey = Survey(self._documents, SpaceStore(database), models)
+        self.searches = Searches(database, collection_id, models)
+        self._index = self.searches.index
 
     def respell(self, query: str) -> str:
         def texts_with(word: str) -> list[str]:
@@ -76,7 +67,7 @@ class Retriever:
     def search(
         self, query: str, as_typed: str, history: Sequence[Message], scope: Sequence[str] | None
     ) -> list[Source]:
-        space, _ = self._own_spaces()
+        space, _ = self.searches.own_spaces()
         if space is None:  # the collection has just been deleted
             return []
         tuning = self.learned.tuning(space.embedder)
@@ -87,26 +78,26 @@ class Retriever:
         self, query: str, as_typed: str, history: Sequence[Message], scope: Sequence[str] | None, tuning: Tuning
     ) -> list[Candidate]:
         """The passages that are worth reranking, with all that is known of each."""
-        space, languages = self.space_for(query), self._own_spaces()[1]
+        space, languages = self.searches.space_for(query), self.searches.own_spaces()[1]
         named = named_in(query, self._lookups.names())
         focus = [id_ for id_ in named.document_ids if scope is None or id_ in scope]
         if focus and named.certain:
             scope, focus = focus, []
         probes = probes_for(query, as_typed, history)
-        signals = self._signals(probes, space, scope, tuning)
+        signals = self.searches.signals(probes, space, scope, tuning)
         first = best_first(as_asked(signals))[:FRESH_CANDIDATES]
         bonuses: dict[int, float] = defaultdict(float)
         if focus:
             # Within the files that it names, the name tells no passage from another.
             rest = " ".join(word for word in query.split() if not set(words(word)) & named.words)
-            within = self._signals(probes_for(rest or query, query), space, focus, tuning)
+            within = self.searches.signals(probes_for(rest or query, query), space, focus, tuning)
             first = first[:1] + best_first(as_asked(within))[: RERANK_DEPTH - FRESH_CANDIDATES]
             signals = strongest(signals, within)
             bonuses.update(dict.fromkeys(ids_in(within), NAMED_BONUS))
         for passage_id in (exact := self._index.by_phrases(query, scope, FRESH_CANDIDATES)):
             bonuses[passage_id] += EXACT_BONUS
         if languages and space != languages:
-            foreign = self._foreign(probes, signals, languages, scope)
+            foreign = self.searches.foreign(probes, signals, languages, scope)
             first, signals = first + ids_in(foreign), strongest(signals, foreign)
         ids = sorted({*ids_in(signals), *exact})
         rows = rows_of(signals, ids, self._lookups.documents_of(ids))
@@ -116,9 +107,8 @@ class Retriever:
         # The stages after search have thresholds for the built-in reranker's logits, so a trained one only orders.
         ordering = logits
         if tuning.rerank and passages and all(map(is_english, (query, *(passage.text for passage in passages)))):
-            ordering = dict(
-                zip([p.id for p in passages], tuning.rerank(query, list(map(as_read, passages))), strict=True)
-            )
+            trained = tuning.rerank(query, list(map(as_read, passages)))
+            ordering = {passage.id: logit for passage, logit in zip(passages, trained, strict=True)}
         found = []
         for passage in passages:
             row = rows[bisect_left(ids, passage.id)]
@@ -149,7 +139,9 @@ class Retriever:
         self, query: str, scope: Sequence[str] | None, limit: int, check_stop: Callable[[], None]
     ) -> list[Source]:
         """The best passages of all, and the best one of each document, so that no document is crowded out."""
-        fused = as_asked(self._signals(probes_for(query, query), self.space_for(query), scope, Tuning(), WIDE_DEPTH))
+        fused = as_asked(
+            self.searches.signals(probes_for(query, query), self.searches.space_for(query), scope, Tuning(), WIDE_DEPTH)
+        )
         order, owners = best_first(fused), self._lookups.documents_of(list(fused))
         each = {owners[id_]: id_ for id_ in reversed(order) if id_ in owners}
         wanted = {*order[:WIDE_BEST], *each.values()}
@@ -161,61 +153,6 @@ class Retriever:
             logits = self._rerank(query, batch, mixed=False)
             sources += [Source(p, logits[p.id], score=fused[p.id] + WEIGHTS[-1] * logits[p.id]) for p in batch]
         return sorted(sources, key=lambda source: -source.score)[:limit]
-
-    def load_index(self) -> None:
-        """A large one takes some seconds, which the first question need not wait for."""
-        if space := self._own_spaces()[0]:
-            self._index.load(space.id)
-
-    def nearest(self, space: Space, vector: Floats, scope: Sequence[str] | None, limit: int) -> list[Passage]:
-        """By one vector alone, the nearest first."""
-        (cosines,) = self._index.by_vectors(space.id, vector, scope, limit)
-        found = self._documents.passages(cosines)
-        return [found[id_] for id_ in best_first(cosines) if id_ in found]
-
-    def space_for(self, text: str) -> Space:
-        """The space whose embedder can read this text."""
-        space, languages = self._own_spaces()
-        if space is None:
-            raise NotFoundError("This collection has been deleted.")
-        return languages if languages and not is_english(text) else space
-
-    def _own_spaces(self) -> tuple[Space | None, Space | None]:
-        """The usual space, and the one for other languages once it can be searched."""
-        spaces = self._spaces.all(self._collection_id)
-        if own := self._models.own_embedder:
-            return next((space for space in spaces if space.embedder == own), None), None
-        by_role = {space.role: space for space in spaces}
-        languages = by_role.get("languages")
-        ready = languages and languages.filled_to and self._models.reads_any_language
-        return by_role.get("active"), languages if ready else None
-
-    def _signals(
-        self, probes: Probes, space: Space, scope: Sequence[str] | None, tuning: Tuning, depth: int = SEARCH_DEPTH
-    ) -> Signals:
-        def keywords(*texts: str) -> Scores:
-            return keyword_signal(*(self._index.by_keywords(text, scope, depth) for text in texts if text))
-
-        meaning, in_context = self._meanings(probes, space, scope, tuning, depth)
-        return Signals(keywords(*probes.asked), meaning, keywords(probes.recent), keywords(probes.older), in_context)
-
-    def _meanings(
-        self, probes: Probes, space: Space, scope: Sequence[str] | None, tuning: Tuning, depth: int = SEARCH_DEPTH
-    ) -> tuple[Scores, Scores]:
-        """Of the question, and of the question with the last exchange."""
-        embed = tuning.embed if space.role == "active" else None
-        vectors = embed(probes.embedded) if embed else self._models.embed_queries(space.embedder, probes.embedded)
-        index = self._languages_index if space.role == "languages" else self._index
-        cosines = index.by_vectors(space.id, vectors, scope, depth)
-        return meaning_signal(*cosines[: len(probes.asked)]), meaning_signal(*cosines[len(probes.asked) :])
-
-    def _foreign(self, probes: Probes, signals: Signals, languages: Space, scope: Sequence[str] | None) -> Signals:
-        """The passages in other languages that are near an English question."""
-        meaning, in_context = self._meanings(probes, languages, scope, Tuning())
-        nearest = self._documents.passages(best_first(as_asked(signals._replace(meaning=meaning)))[:FOREIGN_CANDIDATES])
-        foreign = [id_ for id_, passage in nearest.items() if not is_english(passage.text)]
-        meaning, in_context = ({id_: signal.get(id_, 0.0) for id_ in foreign} for signal in (meaning, in_context))
-        return Signals({}, meaning, meaning_in_context=in_context)
 
     def _with_marks(self, query: str, sources: list[Source], scope: Sequence[str] | None) -> list[Source]:
         marks = [given for given in self.feedback.all() if given.is_mark and given.passage_id]

@@ -8,6 +8,7 @@ from datetime import date
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from rag_chat.conversation.rows import cells_of
 from rag_chat.conversation.tables import values
 from rag_chat.core.records import MAX_PASSAGE_CHARS, Passage
 from rag_chat.core.text import Span, folded
@@ -169,7 +170,7 @@ def _lines(passages: Sequence[Passage]) -> Iterator[Row]:
     for passage in passages:
         start = 0
         for text in passage.text.split("\n"):
-            row = Row(_cells(text), passage, (start, start + len(text)))
+            row = Row(cells_of(text), passage, (start, start + len(text)))
             if previous and not start and _is_rest_of(previous, row):
                 previous.cells.update({header: cell for header, cell in row.cells.items() if header})
             else:
@@ -186,17 +187,3 @@ def _is_rest_of(previous: Row, row: Row) -> bool:
     return (
         len(previous.cells) > 1 and length > MAX_PASSAGE_CHARS and not previous.cells.keys() & row.cells.keys() - {""}
     )
-
-
-def _cells(text: str) -> dict[str, str]:
-    cells: dict[str, str] = {}
-    last = ""
-    for part in text.split("; "):
-        header, colon, cell = part.partition(": ")
-        if colon:
-            while header in cells:
-                header += " (again)"
-            cells[last := header] = cell
-        else:
-            cells[last] = f"{cells[last]}; {part}" if cells else part
-    return cells
