@@ -25,6 +25,7 @@ from rag_chat.storage.chats import ChatStore
 from rag_chat.storage.collections import CollectionStore
 from rag_chat.storage.database import Database
 from rag_chat.storage.originals import Originals
+from rag_chat.storage.tokens import Tokens
 
 DEFAULT_COLLECTION = "default"
 MAX_NAME_CHARS = 80
@@ -50,6 +51,7 @@ class Library:
         choice = model if isinstance(model, ModelChoice | BaseChatModel) else self._choice(model or self.settings.model)
         self.models = Models(self.settings, choice, embeddings)
         self._worker = Worker(self._database, self._originals, self.models)
+        self.tokens = Tokens(self._database, user)
         self.chats = Chats(ChatStore(self._database, user), self.collection, self._originals)
 
     def collection(self, name: str = DEFAULT_COLLECTION, *, create: bool = False) -> Collection:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from rag_chat.cli import documents, learning, questions, upkeep
+from rag_chat.cli import documents, learning, programs, questions, upkeep
 from rag_chat.cli.terminal import tell
 from rag_chat.core.errors import RagChatError
 
@@ -28,7 +28,7 @@ def serve(port: Annotated[int | None, typer.Option(min=1, max=65535, help="Defau
     run(port)
 
 
-for commands in (documents.commands, questions.commands, learning.commands, upkeep.commands):
+for commands in (documents.commands, questions.commands, learning.commands, programs.commands, upkeep.commands):
     app.add_typer(commands)
 
 

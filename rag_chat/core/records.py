@@ -81,6 +81,10 @@ class Passage(Chunk):
     def label(self) -> str:
         return f"{self.document}, {self.location}" if self.location else self.document
 
+    def as_dict(self) -> dict[str, Any]:
+        place = {"document": self.document, "document_id": self.document_id, "position": self.position}
+        return place | {"page": self.page, "location": self.location, "text": self.text}
+
 
 @dataclass(frozen=True, slots=True)
 class Source:
@@ -94,16 +98,7 @@ class Source:
         return bool(self.spans)
 
     def as_dict(self) -> dict[str, Any]:
-        passage = self.passage
-        return {
-            "document": passage.document,
-            "document_id": passage.document_id,
-            "page": passage.page,
-            "location": passage.location,
-            "text": passage.text,
-            "spans": [list(span) for span in self.spans],
-            "cited": self.cited,
-        }
+        return self.passage.as_dict() | {"spans": [list(span) for span in self.spans], "cited": self.cited}
 
 
 class Citation(NamedTuple):

@@ -2,8 +2,9 @@
 
 import io
 import zipfile
+from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -22,6 +23,7 @@ class Workshop:
     models: Models
     folder: Path  # for models that may not be kept
     report: Callable[[str], None]  # it may raise, to stop
+    _logits: dict[str, dict[int, float]] = field(default_factory=lambda: defaultdict(dict))
 
     @cached_property
     def space(self) -> Space:
@@ -41,7 +43,7 @@ class Workshop:
         for place, example in enumerate(examples):
             self.step(work, place, len(examples))
             asked = example.query, example.as_typed, example.history, example.scope
-            found.append(self.retriever.candidates(*asked, tuning))
+            found.append(self.retriever.candidates(*asked, replace(tuning, known=self._logits[example.query])))
         return found
 
     def keep(self, summary: str, weights: Sequence[float], *folders: Path) -> None:

@@ -103,7 +103,8 @@ class Retriever:
         rows = rows_of(signals, ids, self._lookups.documents_of(ids))
         fused = dict(zip(ids, rows @ tuning.weights + [bonuses[id_] for id_ in ids], strict=True))
         passages = self._distinct(list(dict.fromkeys(exact + first + best_first(fused)[:DISTINCT_DEPTH])))
-        logits = self._rerank(query, passages, mixed=languages is not None)
+        logits = {} if tuning.known is None else tuning.known
+        logits |= self._rerank(query, [p for p in passages if p.id not in logits], mixed=languages is not None)
         # The stages after search have thresholds for the built-in reranker's logits, so a trained one only orders.
         ordering = logits
         if tuning.rerank and passages and all(map(is_english, (query, *(passage.text for passage in passages)))):

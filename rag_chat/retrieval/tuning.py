@@ -12,3 +12,4 @@ class Tuning:
     weights: Sequence[float] = WEIGHTS
     embed: Callable[[list[str]], Floats] | None = None  # questions, into the usual space. Passages keep their vectors
     rerank: Callable[[str, Sequence[str]], list[float]] | None = None
+    known: dict[int, float] | None = None  # the built-in reranker's logits by passage, for one question that recurs

@@ -1,4 +1,4 @@
-"""A backup is a ZIP file of the database and the originals. Keys and passwords are left out."""
+"""A backup is a ZIP file of the database and the originals. Keys, tokens and passwords are left out."""
 
 import math
 import tempfile
@@ -7,13 +7,13 @@ import zlib
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from sqlalchemy import select, update
+from sqlalchemy import delete, select, update
 
 from rag_chat.core.errors import InputError, StorageError
 from rag_chat.storage.database import FILE_NAME, DamagedLibraryError, Database, NewerLibraryError
 from rag_chat.storage.integrity import is_damaged
 from rag_chat.storage.originals import FOLDER_NAME, Originals, content_hash, in_use
-from rag_chat.storage.schema import chats, jobs
+from rag_chat.storage.schema import chats, jobs, tokens
 
 
 def back_up(database: Database, originals: Originals, target: Path) -> None:
@@ -26,6 +26,7 @@ def back_up(database: Database, originals: Originals, target: Path) -> None:
             with closing(Database(folder)) as snapshot:
                 with snapshot.write() as connection:
                     connection.execute(update(jobs).values(password=None))
+                    connection.execute(delete(tokens))  # or restoring would bring a revoked one back
                     digests = in_use(connection)
                 snapshot.compact(math.inf)
             with zipfile.ZipFile(folder / "backup", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:

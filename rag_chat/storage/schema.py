@@ -15,7 +15,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-REVISION = "0002"
+REVISION = "0003"
 
 metadata = MetaData()
 
@@ -187,6 +187,15 @@ lessons = Table(
     Column("content_hash", Text),  # of a ZIP file of its models
     Column("learned", Float, nullable=False),
     sqlite_autoincrement=True,
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("owner", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("digest", Text, nullable=False),
+    Column("created", Float, nullable=False),
 )
 
 preferences = Table(

@@ -5,18 +5,20 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 
 from rag_chat.collection import Collection
 from rag_chat.core.errors import RagChatError, StoppedError
 from rag_chat.learning.gate import Outcome
-from rag_chat.library import Library
+from rag_chat.library import Library, switch_off_tracing
 from rag_chat.models.choice import ModelChoice
 from rag_chat.ui.markup import explain
 
 logger = logging.getLogger(__name__)
 
 SYNC_S = 5
+
+_starting = threading.Lock()
 
 
 class Task:
@@ -54,7 +56,7 @@ class Training(Task):
 
 
 class Background:
-    """One for the whole process, shared by every tab."""
+    """One for the whole process, shared by every tab and the HTTP API."""
 
     def __init__(self, library: Library) -> None:
         self.library = library
@@ -111,6 +113,17 @@ class Background:
         changes = collection.sync(folder)
         if changes.job_ids or changes.renamed or changes.removed:
             self.folder_changes += 1
+
+
+def background() -> Background:
+    with _starting:
+        return _started()
+
+
+@cache
+def _started() -> Background:
+    switch_off_tracing()
+    return Background(Library())
 
 
 def _attempt(work: Callable[[], object]) -> str | None:

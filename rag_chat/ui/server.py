@@ -7,9 +7,11 @@ import tomllib
 import webbrowser
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, suppress
+from functools import cache
 from typing import Any
 
 import streamlit as st
+from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
@@ -41,6 +43,25 @@ class BrowserPolicy:
             await self._app(scope, receive, send_with_policy)
 
 
+class WithApi:
+    """Sends the API's paths to it. It is built at its first request, so that the page opens without waiting."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        is_api = scope["type"] == "http" and scope["path"].startswith(("/api/", "/v1/"))
+        await (await run_in_threadpool(_api) if is_api else self._app)(scope, receive, send)
+
+
+@cache
+def _api() -> ASGIApp:
+    from rag_chat.api.app import create_app
+    from rag_chat.ui.background import background
+
+    return create_app(background().library)
+
+
 @asynccontextmanager
 async def _announce(_: st.App) -> AsyncIterator[None]:
     """Streamlit opens a browser for a plain script, and not for an `st.App`."""
@@ -56,6 +77,7 @@ OPTIONS: dict[str, Any] = {
         # Streamlit checks the host of its WebSocket only, which leaves images and downloads open to DNS rebinding.
         Middleware(TrustedHostMiddleware, allowed_hosts=CONFIG["server"]["allowedHosts"], www_redirect=False),
         Middleware(BrowserPolicy),
+        Middleware(WithApi),
     ],
     "lifespan": _announce,
     "on_script_error": shell.show_failure,

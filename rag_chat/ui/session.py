@@ -10,15 +10,9 @@ import streamlit as st
 from rag_chat.collection import Collection
 from rag_chat.core.errors import NotFoundError, RagChatError
 from rag_chat.core.records import Chat
-from rag_chat.library import DEFAULT_COLLECTION, Library, switch_off_tracing
-from rag_chat.ui.background import Background
+from rag_chat.library import DEFAULT_COLLECTION, Library
+from rag_chat.ui.background import background as background
 from rag_chat.ui.markup import alert, write
-
-
-@st.cache_resource(show_spinner=False)
-def background() -> Background:
-    switch_off_tracing()
-    return Background(Library())
 
 
 def library() -> Library:

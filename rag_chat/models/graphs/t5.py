@@ -75,7 +75,7 @@ def _bias_by_distance(weights: Checkpoint, side: str) -> Floats:
     widening = np.log2(distances.clip(min=near) / near) / np.log2(reach / near) * (buckets - near)
     chosen = np.where(distances < near, distances, np.minimum(near + widening.astype(int), buckets - 1))
     if side == "encoder":
-        return learned.take(chosen + buckets * (offsets > 0), axis=0).T
+        return np.asarray(learned[chosen + buckets * (offsets > 0)].T)
     return np.where(offsets > 0, np.float32(-1e9), learned[chosen].T)  # the decoder may not look ahead
 
 
