@@ -16,15 +16,18 @@ def fit_weights(examples: Sequence[Example], candidates: Sequence[Sequence[Candi
     """A softmax over each question's candidates, so its negatives are the passages that search ranks highest."""
     lists = []
     for example, found in zip(examples, candidates, strict=True):
-        if (right := np.array([candidate.passage.id in example.positives for candidate in found])).any():
+        holders = np.array([[candidate.passage.id in wanted for candidate in found] for wanted in example.wanted])
+        if holders.any():
             rows, bonuses = np.array([c.row for c in found]), np.array([c.bonus for c in found])
-            lists.append((rows / TEMPERATURE, bonuses / TEMPERATURE, right / right.sum()))
+            lists.append((rows / TEMPERATURE, bonuses / TEMPERATURE, holders[holders.any(axis=1)]))
     weights = np.array(WEIGHTS)
     for _ in range(NEWTON_STEPS):
         slope, curve = PULL * (weights - WEIGHTS), PULL * np.eye(len(weights))
-        for rows, bonuses, target in lists:
+        for rows, bonuses, holders in lists:
             scores = rows @ weights + bonuses
             shares = np.exp(scores - np.logaddexp.reduce(scores))
+            # Any one passage that holds a wanted thing will do, so each counts by its present share among them.
+            target = (holders * shares / (holders @ shares)[:, None]).mean(axis=0)
             centred = rows - shares @ rows
             slope += rows.T @ (shares - target)
             curve += centred.T @ (centred * shares[:, None])

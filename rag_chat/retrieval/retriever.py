@@ -101,7 +101,8 @@ class Retriever:
             first, signals = first + ids_in(foreign), strongest(signals, foreign)
         ids = sorted({*ids_in(signals), *exact})
         rows = rows_of(signals, ids, self._lookups.documents_of(ids))
-        fused = dict(zip(ids, rows @ tuning.weights + [bonuses[id_] for id_ in ids], strict=True))
+        # Learned weights only order the candidates: they were fitted among those that the built-in ones choose.
+        fused = dict(zip(ids, rows @ WEIGHTS + [bonuses[id_] for id_ in ids], strict=True))
         passages = self._distinct(list(dict.fromkeys(exact + first + best_first(fused)[:DISTINCT_DEPTH])))
         logits = {} if tuning.known is None else tuning.known
         logits |= self._rerank(query, [p for p in passages if p.id not in logits], mixed=languages is not None)
