@@ -156,7 +156,8 @@ class Answerer:
             if said:
                 return True
         # Nothing that was written held up, which casts doubt on the reading too.
-        trusted = decision.confidence >= QUOTABLE or _covers(quoted, question, decision)
+        is_readable = decision.line.is_sentence or stems(quoted.text) & stems(question)
+        trusted = (decision.confidence >= QUOTABLE and is_readable) or _covers(quoted, question, decision)
         if intent != "yes or no" and not (decision.located and trusted):
             return False
         if simply:

@@ -14,6 +14,13 @@ MIN_OVERLAP = 0.5  # of a sentence's words. With fewer, it is about something el
 ENTAILED = 0.7
 
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
+_BY = re.compile(
+    r"\b(?:beat|exceed|lead|led|outperform|surpass|trail|differ|ahead|behind|\w+er than)[^.]*? by \W?(\d[\d,.]*)"
+)
+_CHANGE = (
+    r"(?:by|up|down|rose|fell|grew|more|less|\w+er|increas\w+|decreas\w+|margin of|gap|lead|difference|ahead|behind)"
+)
+_DIFFERENCE = re.compile(rf"\b{_CHANGE}(?: \w+){{0,2}} \W?\d[\d,.%–-]*|\d[\d,.]*%?(?: \w+)? {_CHANGE}\b", re.IGNORECASE)
 _NAME = re.compile(r"(?<=[\w,;] )[A-Z][\w-]+")
 
 
@@ -31,9 +38,15 @@ def _is_grounded(claim: str, context: str) -> bool:
     said, known = stems(claim), stems(context)
     return (
         numbers(claim) <= numbers(context)
+        and numbers(" ".join(_BY.findall(claim))) <= _differences(context)
         and stems(" ".join(_NAME.findall(claim))) <= known
         and len(said & known) >= MIN_OVERLAP * max(len(said), 1)
     )
+
+
+def _differences(text: str) -> set[str]:
+    """The figures that could be differences: "65% against 43%" does not say that one leads by 65%."""
+    return numbers(" ".join(_DIFFERENCE.findall(text)))
 
 
 def numbers(text: str) -> set[str]:

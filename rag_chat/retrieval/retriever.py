@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from rag_chat.core.language import is_english
 from rag_chat.core.records import Message, Passage, Source, described
-from rag_chat.core.text import is_latin, name_words, words
+from rag_chat.core.text import is_latin, name_words, stems, words
 from rag_chat.models.suite import Models
 from rag_chat.retrieval.fusion import (
     WEIGHTS,
@@ -39,6 +39,7 @@ LINK_DEPTH = 5  # passages that are looked at for each name
 LINK_RELEVANCE = -3.0  # the names in a passage that has little to do with the question lead nowhere
 NAMED_BONUS = 2.0
 EXACT_BONUS = 3.0  # for holding a quoted phrase or a code, word for word
+HEADING_BONUS = 2.0
 RERANK_DEPTH = 16
 FRESH_CANDIDATES = 4  # the best for the question alone, in case the topic has changed
 MAX_MARKS = 6
@@ -111,11 +112,13 @@ class Retriever:
         if tuning.rerank and passages and all(map(is_english, (query, *(passage.text for passage in passages)))):
             trained = tuning.rerank(query, list(map(as_read, passages)))
             ordering = {passage.id: logit for passage, logit in zip(passages, trained, strict=True)}
-        found = []
+        found, asked = [], stems(query)
         for passage in passages:
+            is_about = asked and asked == stems("".join(passage.headings[-1:]))  # "What is a lien?", and "Liens"
+            bonus = bonuses[passage.id] + (HEADING_BONUS if is_about else 0.0)
             row = rows[bisect_left(ids, passage.id)]
             row[-1] = ordering[passage.id] if languages or is_latin(query) else 0.0  # or else it cannot read the script
-            found.append(Candidate(passage, row, logits[passage.id], bonuses[passage.id]))
+            found.append(Candidate(passage, row, logits[passage.id], bonus))
         return found
 
     def correction_for(self, query: str) -> Recalled | None:

@@ -42,6 +42,15 @@ def test_an_unsupported_sentence_is_stopped(sample_library, claim):
     assert check(claim, LINES, sample_library.models.reader) is None
 
 
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [("Northfield beat Eastgate by a wide margin (65% vs. 43%).", False), ("Northfield beat Eastgate by 65%.", True)],
+)
+def test_a_figure_does_not_pass_for_a_difference(sample_library, text, kept):
+    lines = lines_of(1, Source(Passage(text, id=1, position=0, document_id="d", document="poll.txt", version=1)))
+    assert bool(check("Northfield beat Eastgate by 65%.", lines, sample_library.models.reader)) is kept
+
+
 def test_a_row_is_not_cut_at_an_abbreviation():
     row = "Firm: Oak Ltd. North; Pos.: 3; Fee: $5"
     passage = Passage(f"It rained. We left.\n{row}", id=1, position=0, document_id="d", document="a.csv", version=1)
