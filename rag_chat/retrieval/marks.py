@@ -75,5 +75,6 @@ def _figures(question: str) -> set[str]:
     return set(re.findall(r"\d+", question))
 
 
-def _gist(question: str) -> set[str]:
-    return stems(question) | (_PIVOTS & set(words(question)))
+def _gist(question: str) -> list[set[str]]:
+    """In order, because "Did Ann pay Bob?" is not "Did Bob pay Ann?"."""
+    return [meaning for word in words(question) if (meaning := stems(word) or {word} & _PIVOTS)]

@@ -49,18 +49,22 @@ def _sentence(turn: Turn, sentence: Sentence) -> str:
         for n in sentence.numbers
     )
     if sentence.label is not None:
-        lead = f"<b><bdi>{escape(sentence.label)}</bdi></b> " if sentence.label else ""
+        colon = ":" if sentence.kind == "correction" else ""
+        lead = f"<b><bdi>{escape(sentence.label)}</bdi>{colon}</b> " if sentence.label else ""
         text = f'<span class="rc-line"></span>{lead}{text}'
     if sentence.label == "" and not sentence.citations:
         text = f'<span class="rc-note">{text}</span>'
     return text + "".join(markers)
 
 
+def _is_own(answer: Answer) -> bool:
+    return [sentence.kind for sentence in answer.sentences] == ["correction"]
+
+
 def _chips(collection: Collection, turn: Turn) -> None:
     answer = turn.answer
     shown = answer.cited()
-    is_own = [sentence.kind for sentence in answer.sentences] == ["correction"]
-    if not shown and not is_own and (shown := list(enumerate(answer.sources[:NEAREST], 1))):
+    if not shown and not _is_own(answer) and (shown := list(enumerate(answer.sources[:NEAREST], 1))):
         write("Nearest passages" if turn.state == "done" else "Sources found", "note")
     if shown:
         # A long list's markers are enough. They press these buttons, so those are only hidden.
@@ -100,7 +104,8 @@ def _actions(collection: Collection, chat: Chat, turn: Turn, feedback: Sequence[
         if answer.sources and pressed("All passages found", "format_list_numbered"):
             session.open_dialog("Passages found", _all_sources, collection, answer, side=True)
         if answer.sources and turn.state == "done":
-            feedback_view.thumbs(collection, chat, turn, feedback)
+            if not _is_own(answer):
+                feedback_view.thumbs(collection, chat, turn, feedback)
             if pressed("Improve this answer", "rate_review"):
                 feedback_view.open_editor(collection, chat, turn)
         if answer.kind:

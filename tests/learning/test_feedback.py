@@ -60,6 +60,11 @@ def test_a_correction_is_shown_as_the_users_and_never_alone_for_another_question
         learning.correct(OTHER, collection.ask(OTHER), " ")
 
 
+def test_the_same_words_in_another_order_are_another_question(collection, learning):
+    learning.correct("Did Ann pay Bob?", collection.ask("Did Ann pay Bob?"), "Yes.")
+    assert wording.CORRECTION not in collection.ask("Did Bob pay Ann?").text
+
+
 def test_a_mark_outlives_a_new_version_but_not_a_removal(collection, learning, home):
     source = Source(collection.passages("form.md")[0])
     mark(collection, "form.md")

@@ -7,6 +7,18 @@ from rag_chat.library import Library
 from tests.storage.support import assert_search_agrees, contents
 
 
+def test_a_home_of_the_third_format_keeps_its_feedback_lesson_and_token(home):
+    shutil.copytree(Path(__file__).with_name("released") / "0003", home)
+    with Library(home) as library:
+        collection = library.collection()
+        assert [given.kind for given in collection.learning.feedback()] == ["correction", "right"]
+        assert collection.ask("What does it run on?").sentences[0].text == "Diesel."
+        assert collection.search("What does it run on?")[0].passage.document == "key.txt"
+        assert collection.learning.lesson().summary == "Trained the fusion weights."
+        assert library.tokens.is_valid("rc_example")
+        assert_search_agrees(library)
+
+
 def test_a_home_of_the_first_format_opens_whole(home):
     shutil.copytree(Path(__file__).with_name("released") / "0001", home)
     with Library(home) as library:

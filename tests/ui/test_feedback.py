@@ -21,7 +21,7 @@ def test_feedback_is_given_used_listed_exported_and_undone(visit, add, collectio
     expect(button(turns(page).last, "Undo: bad answer")).to_be_visible()
     enter(page.get_by_test_id("stChatInputTextArea"), QUESTION)
     expect(finished(page, 3)).to_contain_text(
-        "Your own correction, not checked against the documents Use <i>citric</i>"
+        "Your own correction, not checked against the documents: Use <i>citric</i>"
     )
 
     go_to(page, "Feedback")
