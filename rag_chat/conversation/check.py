@@ -28,6 +28,11 @@ def check(claim: str, evidence: Sequence[Line], reader: Reader, anchors: Sequenc
     """`anchors` are the lines that the sentence is known to be about."""
     support = anchors or _support(claim, evidence)
     context = as_notes(_with_context(support, evidence))
+    if anchors and not _is_grounded(claim, context):  # the question's own names may stand elsewhere in the passage
+        support = list(
+            dict.fromkeys([*anchors, *(line for line in _support(claim, evidence, context) if not line.is_row)])
+        )
+        context = as_notes(_with_context(support, evidence))
     if not support or not _is_grounded(claim, context) or reader.judge(claim_prompt(context, claim)).yes < ENTAILED:
         return None
     return Sentence(claim, "supported", tuple(line.citation for line in support))
@@ -55,9 +60,9 @@ def numbers(text: str) -> set[str]:
     return written | {number.rstrip("0").rstrip(".") if "." in number else number for number in _NUMBER.findall(plain)}
 
 
-def _support(claim: str, evidence: Sequence[Line]) -> list[Line]:
-    """The fewest lines that account for the sentence's words."""
-    left, figures = stems(claim), numbers(claim)
+def _support(claim: str, evidence: Sequence[Line], known: str = "") -> list[Line]:
+    """The fewest lines that account for the sentence's words, less those that are `known`."""
+    left, figures = stems(claim) - stems(known), numbers(claim) - numbers(known)
     support: list[Line] = []
 
     def gain(line: Line) -> int:

@@ -36,7 +36,8 @@ def next_steps(question: str, origin: Passage, holding: Callable[[str], Iterable
         for passage in holding(name):
             is_about = title_words(passage) == stems(name)
             explains = len(unexplained & stems(passage.text))
-            follows = is_about or (_DESCRIBES.search(question) and 2 * explains >= len(unexplained))
+            # One capitalised word is too often just a sentence's first, or a whole country.
+            follows = is_about or (" " in name and _DESCRIBES.search(question) and 2 * explains >= len(unexplained))
             if follows and passage.document_id != origin.document_id:
                 known = steps.get(passage.id)
                 if not known or known[0] < (is_about, explains):

@@ -34,7 +34,7 @@ def test_ask_as_json_has_the_reply_fields(run):
     reply = json.loads(run("ask", "When do quiet hours run?", "--json").stdout)
     assert reply.keys() == {"id", "query", "answer", "abstained", "kind", "sources", "steps", "tables", "seconds"}
     source = reply["sources"][0]
-    assert source.keys() == {"document", "document_id", "page", "location", "text", "spans", "cited"}
+    assert source.keys() == {"document", "document_id", "position", "page", "location", "text", "spans", "cited"}
     assert [source["text"][start:end] for start, end in source["spans"]] == ["Quiet hours run from 10 pm to 7 am."]
     assert 0 < reply["seconds"]["sources"] <= reply["seconds"]["first_word"] <= reply["seconds"]["total"]
 

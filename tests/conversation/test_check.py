@@ -51,6 +51,12 @@ def test_a_figure_does_not_pass_for_a_difference(sample_library, text, kept):
     assert bool(check("Northfield beat Eastgate by 65%.", lines, sample_library.models.reader)) is kept
 
 
+def test_a_name_from_elsewhere_in_the_passage_is_cited_too(sample_library):
+    claim = "Staff kept their pensions when Northfield bought Eastgate."
+    sentence = check(claim, LINES, sample_library.models.reader, LINES[-1:])
+    assert {citation.span for citation in sentence.citations} == {LINES[-1].span, LINES[0].span}
+
+
 def test_a_row_is_not_cut_at_an_abbreviation():
     row = "Firm: Oak Ltd. North; Pos.: 3; Fee: $5"
     passage = Passage(f"It rained. We left.\n{row}", id=1, position=0, document_id="d", document="a.csv", version=1)

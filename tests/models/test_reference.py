@@ -39,7 +39,7 @@ def fast(request):
     with pytest.MonkeyPatch.context() as patch:
         if request.param != "int8":
             patch.setattr(suite, "_loaded", {})
-            patch.setattr(suite, "LocalChatModel", None)
+            patch.setattr(suite, "LocalChatModel", type("MustNotBeBuilt", (), {}))
             patch.setattr(gpu.logger, "warning", lambda message, error: pytest.fail(message % error))
         patch.setattr(gpu, "device", lambda: None if request.param == "int8" else "cpu")
         return outputs(Models(Settings(), ModelChoice()))

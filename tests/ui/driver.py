@@ -83,7 +83,8 @@ def saved_chat(library, collection, title: str, turns: Sequence[tuple[str, Answe
 
 
 def button(within: Page | Locator, name: str) -> Locator:
-    return within.get_by_role("button", name=name, exact=True)
+    """Not one from before a redraw, which stays on the page until that ends."""
+    return within.get_by_role("button", name=name, exact=True).and_(within.locator('button:not([data-stale="true"] *)'))
 
 
 def dialog(page: Page) -> Locator:
