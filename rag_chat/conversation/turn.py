@@ -46,6 +46,8 @@ def run_turn(question: Question, desk: Desk) -> Generator[Event, None, None]:
     with desk.models.priority.question():
         for event in _stages(question, desk):
             desk.check_stop()
+            if isinstance(event, SentenceEvent) and event.sentence.citations and event.sentence in answer.sentences:
+                continue  # two questions in one message can have one answer
             answer = apply(answer, event)
             elapsed = round(time.perf_counter() - start, 3)
             if isinstance(event, SourcesEvent):

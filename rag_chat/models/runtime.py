@@ -40,8 +40,8 @@ def load_graph(folder: Path, name: str = "model", threads: int = 0) -> Any:
     options.intra_op_num_threads = threads or cores()
     options.log_severity_level = 4  # failures are raised
     options.enable_mem_pattern = False  # no two texts have the same length
-    # Between calls, one model's idle threads would spin on the cores that the next model needs.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
+    # Spinning threads are a little quicker on idle cores, and twice as slow once a browser shares them.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     with reading(folder):
         return onnxruntime.InferenceSession(folder / f"{name}.onnx", options, providers=["CPUExecutionProvider"])
 

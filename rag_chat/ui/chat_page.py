@@ -50,7 +50,7 @@ def show() -> None:
     uploads.progress(collection)
 
 
-@st.fragment(run_every=0.2)
+@st.fragment(run_every=0.3)
 def _live(collection: Collection, chat: Chat, turn_id: int) -> None:
     turn = session.library().chats.turn(chat.id, turn_id)
     if turn is None or turn.state != "running":

@@ -52,9 +52,9 @@ def test_a_figure_does_not_pass_for_a_difference(sample_library, text, kept):
 
 
 def test_a_name_from_elsewhere_in_the_passage_is_cited_too(sample_library):
-    claim = "Staff kept their pensions when Northfield bought Eastgate."
-    sentence = check(claim, LINES, sample_library.models.reader, LINES[-1:])
-    assert {citation.span for citation in sentence.citations} == {LINES[-1].span, LINES[0].span}
+    claim = "The council approved the deal for Eastgate after six weeks."
+    sentence = check(claim, LINES, sample_library.models.reader, LINES[2:3])
+    assert {citation.span for citation in sentence.citations} == {LINES[2].span, LINES[0].span}
 
 
 def test_a_row_is_not_cut_at_an_abbreviation():
