@@ -109,7 +109,7 @@ def browser(folder):
             times["browser: from a cold start to the page"].append(f"{time.perf_counter() - start:.2f}")
             driver.ask(page, QUESTIONS[0])
             times["browser: and to the first answer"].append(f"{time.perf_counter() - start:.2f}")
-            with timed("browser: a written answer"):
+            with timed("browser: then a written one, while its model loads"):
                 turn = driver.ask(page, QUESTIONS[1])
             with timed("browser: open its source"):
                 turn.locator(".rc-marker").first.click()

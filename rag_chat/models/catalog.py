@@ -27,7 +27,7 @@ QUICK = BuiltIn(
     "Writing", "HuggingFaceTB/SmolLM2-360M-Instruct", "a10cc1512eabd3dde888204e902eca88bddb4951", "chat", 727, 3
 )
 BETTER = BuiltIn(
-    "Writing", "HuggingFaceTB/SmolLM2-1.7B-Instruct", "31b70e2e869a7173562077fd711b654946d38674", "chat", 3426, 6
+    "Writing", "HuggingFaceTB/SmolLM2-1.7B-Instruct", "31b70e2e869a7173562077fd711b654946d38674", "chat", 3426, 5
 )
 ANY_LANGUAGE_EMBEDDER = BuiltIn(
     "Searching other languages",
