@@ -13,8 +13,8 @@ from rag_chat.core.records import Grid, Sentence, Source
 from rag_chat.core.text import plural, stems
 from rag_chat.models.reader import log_odds, yes_no_prompt
 
-MAX_READ = 150  # passages: about a minute on two cores
-MAX_MISSES = 25  # in a row, going down the ranking
+MAX_READ = 150  # passages: about 20 seconds on two cores
+MAX_MISSES = 60  # in a row, going down the ranking. Opposites such as "no pets" rank high, and come in long runs
 MAX_COMPARED = 40
 MATCHES = 0.6  # the reader's probability of "yes"
 
