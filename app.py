@@ -4,4 +4,4 @@ import streamlit as st
 
 from rag_chat.ui import server, shell
 
-app = st.App(shell.main, **server.OPTIONS)
+app = st.App(shell.main, **server.options())

@@ -22,10 +22,10 @@ from rag_chat import Library
 from rag_chat.core.records import Chunk, Contents
 from rag_chat.models.catalog import EMBEDDER
 from rag_chat.storage import schema
-from rag_chat.storage.database import Database
 from rag_chat.storage.documents import Origin, save_document
 from rag_chat.storage.search import SearchIndex
 from rag_chat.storage.spaces import SpaceStore, unpack
+from rag_chat.storage.sqlite.database import SqliteDatabase
 
 PER_DOCUMENT = 100
 QUERIES = 100
@@ -35,7 +35,7 @@ def seeds(homes):
     statement = select(schema.passages.c.text, schema.vectors.c.vector).join_from(schema.passages, schema.vectors)
     rows = []
     for home in homes:
-        with Database(Path(home)).read() as connection:
+        with SqliteDatabase(Path(home)).read() as connection:
             rows += connection.execute(statement.join(schema.spaces).where(schema.spaces.c.role == "active")).all()
     return [text.split() for text, _ in rows], unpack([blob for _, blob in rows])
 
@@ -43,7 +43,7 @@ def seeds(homes):
 def grow(home, size, texts, real):
     with Library(home) as library:
         collection_id, start = library.collection().id, len(library.collection().documents())
-    database, random = Database(home), np.random.default_rng(start)
+    database, random = SqliteDatabase(home), np.random.default_rng(start)
     spaces, flat = SpaceStore(database), faiss.IndexFlatIP(real.shape[1])
     flat.add(real)
     residuals = real - real[flat.search(real, 2)[1][:, 1]] if start * PER_DOCUMENT < size else real
@@ -76,7 +76,7 @@ def measure(home, questions):
     documents, listing = timed(collection.documents)
     report = {"passages": sum(d.passages for d in documents), "open_ms": opening, "list_ms": listing}
     queries = library.models.embed(EMBEDDER.name, questions)[:, None]
-    database, before = Database(home), psutil.Process().memory_info().rss
+    database, before = SqliteDatabase(home), psutil.Process().memory_info().rss
     index, space = SearchIndex(database, collection.id), SpaceStore(database).all(collection.id)[0].id
     report["load_ms"] = timed(lambda: index.by_vectors(space, queries[0], None, 10))[1]
     scopes = {"all": None, "one_file": [documents[7].id], "half": [d.id for d in documents[::2]]}

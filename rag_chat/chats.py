@@ -1,6 +1,7 @@
 """The Python API for saved chats. Answers are written in the background and saved as they go."""
 
 import logging
+import secrets
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
@@ -19,6 +20,7 @@ from rag_chat.storage.originals import Originals
 logger = logging.getLogger(__name__)
 
 TITLE_CHARS = 60
+BEAT_S = 2.0  # between signs of life, for the library's other processes
 HISTORY_TURNS = 8  # more than the rewrite or the search looks back
 
 
@@ -28,6 +30,7 @@ class _Running:
     thread: threading.Thread
     stopped: threading.Event  # also set when it ends
     attached: Sequence[int]
+    writer: str  # its name in the database
 
 
 class Chats:
@@ -37,6 +40,7 @@ class Chats:
         self._lock = threading.RLock()
 
     def start(self, collection: Collection, title: str, scope: Sequence[str] = ()) -> Chat:
+        collection.access.require("reader")
         return self.get(self._store.create(collection.id, shorten(title, TITLE_CHARS), scope))
 
     def get(self, chat_id: str) -> Chat:
@@ -61,12 +65,11 @@ class Chats:
 
     def turns(self, chat_id: str, last: int | None = None) -> list[Turn]:
         with self._lock:
-            return list(map(self._as_it_stands, self._store.turns(chat_id, last)))
+            return self._store.turns(chat_id, last, alive=self._writers())
 
     def turn(self, chat_id: str, turn_id: int) -> Turn | None:
         with self._lock:
-            turn = self._store.turn(chat_id, turn_id)
-            return turn and self._as_it_stands(turn)
+            return self._store.turn(chat_id, turn_id, self._writers())
 
     def history(self, chat_id: str, turn_id: int) -> list[Message]:
         """What came before a turn."""
@@ -99,21 +102,22 @@ class Chats:
         """
         chat = self.get(chat_id)
         turn = Turn(replacing or 0, checked_question(question), Answer(), "running", "Getting ready")
+        writer, stopped = secrets.token_hex(8), threading.Event()
         with self._lock:
             earlier = [running.stopped for running in self._in(chat_id)]
             if replacing is None:
-                turn = replace(turn, id=self._store.add_turn(chat_id, turn))
+                turn = replace(turn, id=self._store.add_turn(chat_id, turn, writer))
             elif self._store.turn(chat_id, replacing) is None:
                 raise NotFoundError("That question is not in this chat.")
             else:
                 if previous := self._running.get(replacing):
                     previous.stopped.set()
-                self._store.save_turn(chat_id, turn)
-            stopped = threading.Event()
-            arguments = (chat, turn, query, attached, earlier, stopped)
+                self._store.save_turn(chat_id, turn, writer, take_over=True)
+            arguments = (chat, turn, query, attached, earlier, stopped, writer)
             thread = threading.Thread(target=self._answer, args=arguments, daemon=True)
-            self._running[turn.id] = _Running(chat_id, thread, stopped, attached)
+            self._running[turn.id] = _Running(chat_id, thread, stopped, attached, writer)
             thread.start()
+        threading.Thread(target=self._keep_alive, args=(chat_id, writer, stopped), daemon=True).start()
         return turn.id
 
     def awaited(self) -> set[int]:
@@ -121,22 +125,29 @@ class Chats:
         return {job_id for running in self._in(None) for job_id in running.attached}
 
     def stop(self, chat_id: str | None = None) -> None:
-        for running in self._in(chat_id):
+        stopping = self._in(chat_id)
+        for running in stopping:
             running.stopped.set()
+        for stopped in {chat_id} if chat_id else {running.chat_id for running in stopping}:
+            self._store.stop(stopped)
 
     def wait(self, chat_id: str | None = None, timeout: float | None = None) -> None:
         for running in self._in(chat_id):
             running.thread.join(timeout)
 
     def close(self) -> None:
-        self.stop()
+        with suppress(RagChatError):
+            self.stop()
         self.wait(timeout=5)
 
-    def _as_it_stands(self, turn: Turn) -> Turn:
-        """A turn that nobody is working on was stopped just now, or was left by a process that ended."""
-        running = self._running.get(turn.id)
-        abandoned = turn.state == "running" and (running is None or running.stopped.is_set())
-        return replace(turn, state="stopped", note="") if abandoned else turn
+    def _writers(self) -> set[str]:
+        return {running.writer for running in self._in(None)}
+
+    def _keep_alive(self, chat_id: str, writer: str, stopped: threading.Event) -> None:
+        while not stopped.wait(BEAT_S):
+            with suppress(RagChatError):
+                if not self._store.keep_alive(chat_id, writer):
+                    stopped.set()
 
     def _in(self, chat_id: str | None) -> list[_Running]:
         with self._lock:
@@ -150,6 +161,7 @@ class Chats:
         attached: Sequence[int],
         earlier: list[threading.Event],
         stopped: threading.Event,
+        writer: str,
     ) -> None:
         def check_stop() -> None:
             if stopped.is_set():
@@ -158,7 +170,8 @@ class Chats:
         def save(changed: Turn) -> Turn:
             with self._lock:
                 check_stop()
-                self._store.save_turn(chat.id, changed)
+                if not self._store.save_turn(chat.id, changed, writer):
+                    raise StoppedError
             return changed
 
         try:
@@ -188,7 +201,7 @@ class Chats:
             if running and running.stopped is stopped:  # unless the turn has been asked anew since
                 del self._running[turn.id]
                 with suppress(RagChatError):  # it then shows as stopped
-                    self._store.save_turn(chat.id, turn)
+                    self._store.save_turn(chat.id, turn, writer)
             stopped.set()
 
     def _attach(self, collection: Collection, chat_id: str, turn_id: int, jobs: Sequence[Job]) -> None:

@@ -1,9 +1,11 @@
 import os
+from contextlib import ExitStack
 
 import pytest
 
 from rag_chat.library import Library
 from rag_chat.ui.resources import DATA
+from tests.postgres import started
 
 
 def pytest_configure():
@@ -23,14 +25,38 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.flaky(reruns=2, only_rerun=["strict mode violation", "[Tt]imeout"]))
 
 
+def pytest_generate_tests(metafunc):
+    marks = {mark.name for mark in metafunc.definition.iter_markers()}
+    if "contract" in marks and "sqlite_only" not in marks:
+        metafunc.parametrize("backend", ["sqlite", "postgres"])
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not (programs := os.environ.get("POSTGRES_BIN")):
+        pytest.skip("Set POSTGRES_BIN to the folder of a PostgreSQL that has pgvector.")
+    with started(programs) as server:
+        yield server
+
+
+@pytest.fixture
+def backend():
+    return "sqlite"
+
+
 @pytest.fixture(autouse=True)
-def home(tmp_path, monkeypatch):
+def home(tmp_path, monkeypatch, backend, request):
     """Each test has a library of its own, and none of the developer's settings but the model cache."""
     for name in os.environ:
         if name.startswith("RAG_CHAT_") and name != "RAG_CHAT_CACHE":
             monkeypatch.delenv(name)
     monkeypatch.setenv("RAG_CHAT_HOME", str(tmp_path / "home"))
-    return tmp_path / "home"
+    with ExitStack() as cleanup:
+        if backend == "postgres":
+            monkeypatch.setenv(
+                "RAG_CHAT_DATABASE", cleanup.enter_context(request.getfixturevalue("postgres").database())
+            )
+        yield tmp_path / "home"
 
 
 @pytest.fixture

@@ -10,6 +10,8 @@ from rag_chat.core.events import QueryEvent, SentenceEvent, SourcesEvent
 from rag_chat.core.records import Answer, Citation, Sentence, Source, Turn
 from rag_chat.library import Library
 
+pytestmark = pytest.mark.contract
+
 TEXT = "The ferry leaves at noon."
 
 
@@ -66,6 +68,7 @@ def summary(chats, chat):
     return [(turn.state, turn.answer.text) for turn in chats.turns(chat)]
 
 
+@pytest.mark.sqlite_only
 def test_a_follow_up_is_answered_from_the_saved_history(sample_library, samples):
     chats = sample_library.chats
     chat = chats.start(samples, "Deposits").id
@@ -121,11 +124,23 @@ def test_a_failure_keeps_the_question_and_stays_out_of_the_history(chats, chat, 
     assert script.histories["two"] == []
 
 
-def test_a_turn_that_its_process_left_shows_as_stopped(chats, chat, script, home):
+def test_another_process_sees_a_turn_run_and_can_stop_it(chats, chat, script, home):
     chats.ask(chat, "slow")
     script.halfway.wait()
-    with Library(home) as restarted:
-        assert summary(restarted.chats, chat) == [("stopped", "On slow. [1]")]
+    with Library(home) as other:
+        assert summary(other.chats, chat) == [("running", "On slow. [1]")]
+        other.chats.stop(chat)
+    script.may_finish.set()
+    chats.wait(chat)
+    assert summary(chats, chat) == [("stopped", "On slow. [1]")]
+
+
+def test_a_turn_whose_process_has_gone_silent_shows_as_stopped(chats, chat, script, home, monkeypatch):
+    monkeypatch.setattr("rag_chat.storage.chats.SILENCE_S", 0)
+    chats.ask(chat, "slow")
+    script.halfway.wait()
+    with Library(home) as other:
+        assert [summary(each, chat)[0][0] for each in (chats, other.chats)] == ["running", "stopped"]
 
 
 def test_attached_files_limit_a_new_chat_even_if_one_is_bad(chats, chat, collection, script):
@@ -178,6 +193,7 @@ def test_another_user_can_neither_see_nor_change_a_chat(chats, chat, script, hom
         "> # a | b",
     ],
 )
+@pytest.mark.sqlite_only
 def test_an_export_shows_markup_as_text(chats, collection, script, text):
     passage = replace(script.source.passage, text=text, document=text, location="")
     sentence = Sentence(text, "supported", (Citation(1, (0, len(text))),))

@@ -7,17 +7,19 @@ from itertools import chain
 from typing import Annotated, Any
 
 from fastapi import Depends, Path, Query, Request
-from fastapi.responses import StreamingResponse
+from fastapi.responses import JSONResponse, StreamingResponse
 from pydantic import BaseModel, StringConstraints
 
+from rag_chat.api.responses import status_of
 from rag_chat.collection import Collection
-from rag_chat.core.errors import ModelError, NotFoundError, RagChatError, StoppedError, StorageError
+from rag_chat.core.errors import RagChatError
 from rag_chat.core.events import Event
 from rag_chat.library import DEFAULT_COLLECTION, Library
 
 Json = dict[str, Any]
 Text = Annotated[str, StringConstraints(max_length=100_000)]  # a limit also refuses half of a surrogate pair
-Id = Annotated[int, Path(ge=1, lt=2**53)]
+Id = Annotated[int, Path(ge=1, lt=2**31 - 1)]
+RETRY_AFTER_S = 10
 STREAM = "text/event-stream"
 
 
@@ -36,14 +38,19 @@ class Failure(BaseModel):
         return {"error": {"message": message.encode(errors="replace").decode(), "type": kind}}
 
 
-def failure_of(error: RagChatError) -> tuple[int, Json]:
-    if isinstance(error, ModelError | StorageError | StoppedError):
-        return 503, Failure.of(str(error), "server_error")
-    return 404 if isinstance(error, NotFoundError) else 400, Failure.of(str(error))
+def failure_of(error: RagChatError) -> Json:
+    kinds = {403: "permission_error", 429: "rate_limit_error", 503: "server_error"}
+    return Failure.of(str(error), kinds.get(status_of(error), "invalid_request_error"))
 
 
-def _library(request: Request) -> Library:
-    library: Library = request.app.state.library
+def refusal(error: RagChatError) -> JSONResponse:
+    status = status_of(error)
+    return JSONResponse(failure_of(error), status, {"Retry-After": str(RETRY_AFTER_S)} if status == 429 else None)
+
+
+async def _library(request: Request) -> Library:
+    """As the token's owner has it."""
+    library: Library = request.scope["library"]
     return library
 
 
@@ -73,7 +80,7 @@ def server_sent(messages: Iterable[Json], last: str | None = None) -> StreamingR
         try:
             yield from (f"data: {json.dumps(message)}\n\n" for message in messages)
         except RagChatError as error:
-            yield f"data: {json.dumps(failure_of(error)[1])}\n\n"
+            yield f"data: {json.dumps(failure_of(error))}\n\n"
         else:
             yield from [f"data: {last}\n\n"] if last else []
 

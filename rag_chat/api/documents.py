@@ -1,33 +1,20 @@
-"""Collections, documents and jobs."""
+"""Documents and jobs."""
 
 from typing import Annotated
-from urllib.parse import quote
 
 from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from rag_chat.api.common import Id, Json, OpenCollection, OpenLibrary
+from rag_chat.api.responses import BYTES, attachment
 from rag_chat.core.errors import NotFoundError
 from rag_chat.core.records import Document, Job
 from rag_chat.reading.limits import MAX_FILE_BYTES
 
 router = APIRouter()
 
-BYTES = "application/octet-stream"
 FILE = {"content": {BYTES: {"schema": {"type": "string", "format": "binary"}}}}
 Count = Annotated[int, Query(ge=0, le=10**9)]
-
-
-@router.get("/collections")
-def list_collections(library: OpenLibrary) -> list[str]:
-    """The collections' names."""
-    return library.collections()
-
-
-@router.post("/collections", status_code=204)
-def create_collection(library: OpenLibrary, name: str) -> None:
-    """Create a collection, unless it is there."""
-    library.collection(name, create=True)
 
 
 @router.get("/documents")
@@ -39,6 +26,7 @@ def list_documents(collection: OpenCollection) -> list[Document]:
 @router.post("/documents", max_body_size=MAX_FILE_BYTES, openapi_extra={"requestBody": FILE})
 async def upload(
     request: Request,
+    library: OpenLibrary,
     collection: OpenCollection,
     name: Annotated[str, Query(min_length=1, max_length=255)],
     replaces: str | None = None,
@@ -46,10 +34,15 @@ async def upload(
     x_file_password: Annotated[str | None, Header()] = None,
 ) -> Job:
     """Add the body as a file. The job's `state` says how that went, or with `wait=false`, how far it is."""
-    data = await request.body()
+    await run_in_threadpool(collection.access.require, "editor")
+    library.allowance.check_size(int(request.headers.get("content-length", 0)))
+    data = bytearray()
+    async for piece in request.stream():  # a chunked body does not say how long it is
+        data += piece
+        library.allowance.check_size(len(data))
 
     def add() -> Job:
-        job_id = collection.upload(name, data, password=x_file_password, replaces=replaces)
+        job_id = collection.upload(name, bytes(data), password=x_file_password, replaces=replaces)
         return _among(collection.finish([job_id]) if wait else collection.jobs(), job_id)
 
     return await run_in_threadpool(add)
@@ -70,8 +63,7 @@ def read_document(collection: OpenCollection, name: str, start: Count = 0, count
 @router.get("/documents/{name}/original", response_class=Response, responses={200: FILE})
 def download(collection: OpenCollection, name: str) -> Response:
     """The file as it was added."""
-    saved_as = f"attachment; filename*=UTF-8''{quote(collection.document(name).name, safe='')}"
-    return Response(collection.original(name), media_type=BYTES, headers={"Content-Disposition": saved_as})
+    return attachment(collection.document(name).name, collection.original(name))
 
 
 @router.delete("/documents/{name}", status_code=204)
@@ -82,7 +74,7 @@ def remove(collection: OpenCollection, name: str) -> None:
 
 @router.get("/jobs")
 def list_jobs(collection: OpenCollection) -> list[Job]:
-    """The files that are waiting or being read, and those that have ended and not been cleared."""
+    """Your files that are waiting or being read, and those that have ended and not been cleared."""
     return collection.jobs()
 
 

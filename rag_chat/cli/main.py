@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from rag_chat.cli import documents, learning, programs, questions, upkeep
+from rag_chat.cli import documents, learning, programs, questions, teams, upkeep
 from rag_chat.cli.terminal import tell
 from rag_chat.core.errors import RagChatError
 
@@ -21,15 +21,18 @@ def start(context: typer.Context) -> None:
 
 
 @app.command()
-def serve(port: Annotated[int | None, typer.Option(min=1, max=65535, help="Default: 8501.")] = None) -> None:
-    """Start the web app, on this computer only."""
+def serve(
+    port: Annotated[int | None, typer.Option(min=1, max=65535, help="Default: 8501.")] = None,
+    host: Annotated[str | None, typer.Option(help="Default: 127.0.0.1. Any other computer needs sign-in.")] = None,
+) -> None:
+    """Start the web app."""
     from rag_chat.ui.server import run
 
-    run(port)
+    run(host, port)
 
 
-for commands in (documents.commands, questions.commands, learning.commands, programs.commands, upkeep.commands):
-    app.add_typer(commands)
+for module in (documents, questions, learning, programs, teams, upkeep):
+    app.add_typer(module.commands)
 
 
 def main() -> None:

@@ -63,7 +63,7 @@ def restore(file: Path) -> None:
     """Fill an empty library from a backup."""
     with open_library() as library:
         library.restore(file)
-        tell(f"Restored into {library.settings.home}.")
+        tell(f"Restored into {'the database' if library.settings.database else library.settings.home}.")
 
 
 @commands.command()

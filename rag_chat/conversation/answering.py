@@ -23,10 +23,9 @@ from rag_chat.conversation.tables.answering import compute, needs_calculation
 from rag_chat.conversation.understand import Plan
 from rag_chat.core.events import DeclinedEvent, Event, SentenceEvent, StageEvent
 from rag_chat.core.language import is_english
-from rag_chat.core.records import Sentence
+from rag_chat.core.records import Sentence, as_read
 from rag_chat.core.text import listed, stems
 from rag_chat.retrieval.links import Step
-from rag_chat.retrieval.retriever import as_read
 
 QUOTE_COVERS = 0.5  # of the question's words. A sentence with fewer does not read as an answer to it
 QUOTABLE = 1.5  # the log odds at which any quotation may stand alone

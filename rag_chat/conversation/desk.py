@@ -18,6 +18,7 @@ class Desk:
     scope: Sequence[str] | None  # ids of the documents to search
     check_stop: Callable[[], None]
     page_image: Callable[[Source], bytes | None]
+    person: str | None  # who waits in turn with others
     numbers: dict[int, int] = field(default_factory=dict)  # of the answer's sources, by passage id
 
     def number(self, passage: Passage) -> Generator[Event, None, int]:

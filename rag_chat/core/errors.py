@@ -1,5 +1,8 @@
 """Errors that a person can act on. Each message says what happened, to what, and what to do."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class RagChatError(Exception):
     """An expected failure, whose message is fit to show as it is."""
@@ -25,6 +28,22 @@ class InputError(RagChatError):
     """A question, name or setting that cannot be used as given."""
 
 
+class AccessError(RagChatError):
+    """The user may not do that."""
+
+
+class LimitError(RagChatError):
+    """One person has asked too much of a shared server, for now."""
+
+
+class TooLargeError(LimitError):
+    """An upload that no waiting will let in."""
+
+
+class ClusterError(RagChatError):
+    """The Dask cluster could not be reached, or its workers failed."""
+
+
 class ModelError(RagChatError):
     """A model could not be downloaded, loaded or reached."""
 
@@ -35,3 +54,13 @@ class StorageError(RagChatError):
 
 class StoppedError(RagChatError):
     """The user stopped the work."""
+
+
+@contextmanager
+def team_extra(setting: str) -> Iterator[None]:
+    """Around the import of what only teams install."""
+    try:
+        yield
+    except ImportError as error:
+        advice = 'In RAG Chat\'s folder, run `pip install ".[team]"`.'
+        raise InputError(f"{setting} needs the package {error.name}. {advice}") from error

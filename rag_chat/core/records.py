@@ -86,6 +86,10 @@ class Passage(Chunk):
         return place | {"page": self.page, "location": self.location, "text": self.text}
 
 
+def as_read(passage: Passage) -> str:
+    return described(passage, passage.title or name_words(passage.document))
+
+
 @dataclass(frozen=True, slots=True)
 class Source:
     passage: Passage

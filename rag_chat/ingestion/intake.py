@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from rag_chat.core.allowance import Allowance
 from rag_chat.core.errors import InputError, RagChatError, UnreadableFileError
+from rag_chat.core.people import User
 from rag_chat.reading.formats import READERS, check_file
 from rag_chat.reading.loaders import Loader, loader_files
 from rag_chat.reading.web import fetch, without_login
@@ -16,21 +18,22 @@ from rag_chat.storage.originals import content_hash
 
 Item = str | os.PathLike[str] | Loader
 
+MAX_NAME_CHARS = 600  # PostgreSQL cannot index a longer one
 SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx", "$recycle.bin", "system volume information"}
 
 
 class Intake:
-    def __init__(self, jobs: JobStore, collection_id: int, allow_private_urls: bool) -> None:
+    def __init__(self, jobs: JobStore, user: User, allowance: Allowance, allow_private_urls: bool) -> None:
         self._allow_private_urls = allow_private_urls
-        self._jobs = jobs
-        self._collection_id = collection_id
+        self._jobs, self._user, self._allowance = jobs, user, allowance
 
     def item(self, item: Item, password: str | None) -> list[int]:
         """The ids of the jobs for a file, a folder, a URL or a loader."""
-        if not isinstance(item, str | os.PathLike):
-            return self._loader(item)
         if isinstance(item, str) and re.match(r"\s*[a-z][a-z0-9+.-]+://", item, re.IGNORECASE):
             return [self._url(without_login(as_text(item.strip())), password)]
+        self._user.require_admin()  # the rest are read from the server's own disks
+        if not isinstance(item, str | os.PathLike):
+            return self._loader(item)
         path = locate(item)
         return [self.file(file, password) for file in list(walk(path)) or [path]]
 
@@ -73,11 +76,17 @@ class Intake:
         return ids or [self._refuse(Origin(type(loader).__name__), "The loader gave no text.")]
 
     def _queue(self, origin: Origin, data: bytes, password: str | None = None, replaces: str | None = None) -> int:
+        if len(origin.name) > MAX_NAME_CHARS:
+            named = Origin(origin.name[:MAX_NAME_CHARS])
+            return self._refuse(named, f"Its name has over {MAX_NAME_CHARS} characters. Shorten it.")
+        if self._allowance.applies:
+            self._allowance.check_size(len(data))
+            self._allowance.check_queue(self._jobs.held())
         origin = replace(origin, content_hash=content_hash(data), size=len(data))
-        return self._jobs.queue(self._collection_id, origin, data, password, replaces)
+        return self._jobs.queue(origin, data, password, replaces)
 
     def _refuse(self, origin: Origin, error: str) -> int:
-        return self._jobs.refuse(self._collection_id, origin, error)
+        return self._jobs.refuse(origin, error)
 
 
 def locate(given: str | os.PathLike[str]) -> Path:

@@ -1,45 +1,44 @@
-"""The background thread that reads queued files and then embeds their passages."""
+"""The background thread that decides whose file is read, and which collection is embedded, next."""
 
 import logging
 import threading
 import time
-from collections.abc import Sequence
-from contextlib import closing, suppress
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
+from functools import partial
 
-from filelock import FileLock, Timeout
-
-from rag_chat.core.errors import PasswordError, RagChatError, StoppedError, UnreadableFileError
-from rag_chat.core.language import is_mostly_foreign
-from rag_chat.core.records import Contents
-from rag_chat.models import catalog
-from rag_chat.models.suite import Models
-from rag_chat.reading.process import ReaderProcess, Request
-from rag_chat.storage.database import Database
-from rag_chat.storage.jobs import JobStore, Task
+from rag_chat.core.errors import RagChatError, StoppedError, StorageError
+from rag_chat.ingestion.crew import Crew
+from rag_chat.ingestion.steps import Steps
+from rag_chat.storage.database import Database, HeldError
 from rag_chat.storage.originals import Originals
 from rag_chat.storage.spaces import Space, SpaceStore
+from rag_chat.storage.work import Task, WorkQueue
 
 logger = logging.getLogger(__name__)
 
 POLL_S = 1.0  # for work that another process has queued
-RETRY_S = 30.0
+RETRY_S = 30.0  # at most. The first tries come sooner
 LANGUAGES_RETRY_S = 600.0  # a download that fails holds up other work meanwhile
-FETCH_PASSAGES = 256  # enough to sort into batches of like length
-STEP_PASSAGES = 8  # a question waits for at most this many
+READING_FIRST_S = 30.0  # reading makes a file searchable by keyword, so embedding waits for it, but no longer than this
 
 
 class Worker:
-    """Every process may run one, and a file lock lets one work at a time. All its state is in the database."""
+    """Every process may run one, and a lock lets one work at a time. All its state is in the database."""
 
-    def __init__(self, database: Database, originals: Originals, models: Models) -> None:
-        self._lock = FileLock(database.path.with_name("jobs.lock"), blocking=False, thread_local=False)
-        self._jobs, self._spaces = JobStore(database, originals), SpaceStore(database)
-        self._originals, self._models = originals, models
+    def __init__(self, database: Database, originals: Originals, crew: Crew, own_embedder: str | None) -> None:
+        self._database, self._originals, self._crew, self._own_embedder = database, originals, crew, own_embedder
+        self._queue, self._spaces = WorkQueue(database), SpaceStore(database)
+        self._steps = Steps(database, originals, crew, adds_languages=not own_embedder)
         self._woken, self._stopping = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._run, name="rag-chat-worker", daemon=True)
         self._starting = threading.Lock()
         self._error: RagChatError | None = None
         self._stalled: dict[int, tuple[float, RagChatError]] = {}  # by space: when to try again, and what went wrong
+        self._running: dict[Task | Space, threading.Thread] = {}
+        self._failure: BaseException | None = None  # of any running step, which calls the others off
+        self._served: dict[Hashable, float] = {}  # when each person and space last had a turn
 
     def error(self, waiting_for: Sequence[Space]) -> RagChatError | None:
         """Why all work has paused, or else why one of these spaces is not being filled."""
@@ -51,10 +50,6 @@ class Worker:
     def awaited(self, spaces: Sequence[Space]) -> list[Space]:
         """Those that are being filled. Other languages are not waited for when their models cannot be had."""
         return [s for s in spaces if self._fills(s) and not (s.role == "languages" and s.id in self._stalled)]
-
-    def _fills(self, space: Space) -> bool:
-        own = self._models.own_embedder
-        return space.embedder == own if own else space.role != "extra"
 
     def wake(self) -> None:
         self._error = None
@@ -73,84 +68,110 @@ class Worker:
         self._woken.set()
         if self._thread.is_alive():
             self._thread.join(timeout=5)  # a download cannot be interrupted
+        self._crew.close()
 
     def _run(self) -> None:
+        pause = POLL_S
         while not self._stopping.is_set():
             self._woken.clear()
-            self._error, pause = None, POLL_S
+            self._error = None
             try:
-                with suppress(Timeout, StoppedError):
+                with suppress(HeldError, StoppedError):
                     self._work()
-            except RagChatError as error:
-                self._error, pause = error, RETRY_S
-            except Exception as error:
-                logger.exception("Indexing failed")
-                self._error = RagChatError(f"Indexing stopped ({type(error).__name__}). Nothing is lost: try again.")
-                pause = RETRY_S
+                pause = POLL_S
+            except Exception as error:  # noqa: BLE001 - it is shown to whoever waits, and the work is tried again
+                self._woken.clear()
+                self._error, pause = _explained(error), min(2 * pause, RETRY_S)
             self._woken.wait(pause)
 
     def _work(self) -> None:
-        if self._jobs.has_pending() or self._unfilled():
-            with self._lock, closing(ReaderProcess()) as reader:
-                while not self._stopping.is_set():
-                    self._models.priority.give_way()
-                    if task := self._jobs.claim():  # reading comes first: it makes a file searchable by keyword
-                        self._read(reader, task)
-                    elif space := self._unfilled():
-                        reader.close()
-                        self._originals.erase()  # passwords and old versions do not wait for a long spell of embedding
-                        self._embed(space)
-                    else:
-                        break
+        if self._queue.owners() or self._unfilled():
+            with self._database.lock("jobs", wait=False):
+                self._failure = None
+                try:
+                    while self._dispatch():
+                        self._woken.wait(POLL_S)
+                finally:
+                    self._failure = self._failure or StoppedError()
+                    for thread in list(self._running.values()):
+                        thread.join()
+                    self._crew.rest()
         self._originals.erase()
 
-    def _read(self, reader: ReaderProcess, task: Task) -> None:
-        def report(progress: float) -> None:
-            if self._stopping.is_set() or not self._jobs.report(task, progress):
-                raise StoppedError
+    def _dispatch(self) -> bool:
+        """Start what there is room for. Returns whether anything is under way."""
+        self._woken.clear()
+        running = list(self._running)  # before the check, because a step that fails notes that and then leaves
+        if self._failure or self._stopping.is_set():
+            raise self._failure or StoppedError
+        slots, share = self._crew.capacity()
+        tasks = [work for work in running if isinstance(work, Task)]
+        while len(tasks) < slots and (task := self._next_file(tasks, share)):
+            tasks.append(task)
+            self._begin(task, task.owner, partial(self._steps.read, task))
+        if not tasks:
+            self._crew.rest()
+        filling = {work.id for work in running if isinstance(work, Space)}
+        if len(filling) < share:
+            for space in self._next_spaces(tasks, filling)[: share - len(filling)]:
+                self._originals.erase()  # passwords and old versions do not wait for a long spell of embedding
+                filling.add(space.id)
+                self._begin(space, space.id, partial(self._embed, space))
+        return bool(tasks or filling)
 
-        def between(skimmed: Contents | None) -> None:
-            if skimmed and skimmed.chunks:
-                self._jobs.preview(task, skimmed)
-            self._models.priority.give_way()
+    def _next_file(self, begun: Sequence[Task], share: int) -> Task | None:
+        """People take turns."""
+        counts = Counter(task.owner for task in begun)
+        owners = sorted(self._queue.owners(), key=lambda owner: (counts[owner], self._served.get(owner, 0)))
+        return next(filter(None, (self._queue.claim(owner, begun) for owner in owners if counts[owner] < share)), None)
 
-        digest = task.origin.content_hash or ""
-        request = Request(self._originals.path(digest), task.origin.name, task.password, task.is_awaited)
-        try:
-            if not self._originals.holds(digest):  # as after a power cut
-                raise UnreadableFileError("The library's copy of it is missing or damaged. Add the file again.")
-            contents = reader.read(request, report, between)
-            if not self._models.own_embedder and is_mostly_foreign([chunk.text for chunk in contents.chunks]):
-                self._spaces.request(task.collection_id, catalog.ANY_LANGUAGE, "languages")
-            self._jobs.complete(task, contents)
-        except UnreadableFileError as error:
-            self._jobs.fail(task, str(error), locked=isinstance(error, PasswordError))
-        except StoppedError:
-            return
+    def _next_spaces(self, begun: Sequence[Task], filling: set[int]) -> list[Space]:
+        now, growing = time.monotonic(), {task.collection_id for task in begun}
+        waiting = [space for space in self._unfilled() if space.id not in filling]
+        waits = {space: now - self._served.setdefault(space.id, now) for space in waiting}
+        due = [space for space in waiting if space.collection_id not in growing or waits[space] > READING_FIRST_S]
+        return sorted(due, key=lambda space: -waits[space])
 
-    def _unfilled(self) -> Space | None:
-        for space in self._spaces.all():
-            due = self._stalled.get(space.id, (0.0,))[0] <= time.monotonic()
-            if self._fills(space) and due and (space.role == "next" or self._spaces.has_missing(space)):
-                return space
-        return None
+    def _begin(self, work: Task | Space, turn: Hashable, step: Callable[[Callable[[], None]], None]) -> None:
+        def run() -> None:
+            try:
+                with suppress(StoppedError):
+                    step(self._check_stop)
+            except Exception as error:  # noqa: BLE001 - raised again in the worker's own thread
+                self._failure = self._failure or error
+            del self._running[work]
+            self._woken.set()
 
-    def _embed(self, space: Space) -> None:
+        self._served[turn] = time.monotonic()
+        self._running[work] = threading.Thread(target=run, name="rag-chat-step", daemon=True)
+        self._running[work].start()
+
+    def _check_stop(self) -> None:
+        if self._failure or self._stopping.is_set():
+            raise StoppedError
+
+    def _fills(self, space: Space) -> bool:
+        return space.embedder == self._own_embedder if self._own_embedder else space.role != "extra"
+
+    def _unfilled(self) -> list[Space]:
+        now = time.monotonic()
+        return [s for s in self._spaces.unfilled() if self._fills(s) and self._stalled.get(s.id, (0.0,))[0] <= now]
+
+    def _embed(self, space: Space, check_stop: Callable[[], None]) -> None:
         self._stalled.pop(space.id, None)
-        passages = self._spaces.missing(space, FETCH_PASSAGES)
-        vectors = {passage.text: passage.known for passage in passages if passage.known is not None}
-        texts = sorted({passage.text for passage in passages} - vectors.keys(), key=len)
         try:
-            for start in range(0, len(texts), STEP_PASSAGES):
-                self._models.priority.give_way()
-                if self._stopping.is_set():
-                    return
-                step = texts[start : start + STEP_PASSAGES]
-                vectors.update(zip(step, self._models.embed(space.embedder, step), strict=True))
+            self._steps.embed(space, check_stop)
+        except (StoppedError, StorageError):
+            raise
         except RagChatError as error:  # files can still be read, and other spaces filled
             if space.role == "languages":
                 logger.warning("Other languages are searched by keyword only: %s", error)
             pause = LANGUAGES_RETRY_S if space.role == "languages" else RETRY_S
             self._stalled[space.id] = time.monotonic() + pause, error
-            return
-        self._spaces.fill(space, {passage.passage_id: vectors[passage.text] for passage in passages})
+
+
+def _explained(error: Exception) -> RagChatError:
+    if isinstance(error, RagChatError):
+        return error
+    logger.error("Indexing failed", exc_info=error)
+    return RagChatError(f"Indexing stopped ({type(error).__name__}). Nothing is lost: try again.")

@@ -7,8 +7,7 @@ from functools import cache
 from os import PathLike
 from pathlib import Path, PurePath
 
-from filelock import FileLock, Timeout
-
+from rag_chat.core.access import Access, needs
 from rag_chat.core.errors import InputError
 from rag_chat.core.questions import read_questions
 from rag_chat.core.records import Answer, Feedback, FeedbackKind, Lesson, Message, Passage, Source
@@ -19,6 +18,7 @@ from rag_chat.learning.workshop import Workshop
 from rag_chat.models.suite import Models
 from rag_chat.retrieval.learned import GENERATOR
 from rag_chat.retrieval.retriever import Retriever
+from rag_chat.storage.database import Database, HeldError
 
 DEFAULT_GENERATOR = "google/flan-t5-small"
 MAX_CORRECTION_CHARS = 2000
@@ -26,31 +26,43 @@ MAX_CORRECTION_CHARS = 2000
 
 class Learning:
     def __init__(
-        self, retriever: Retriever, models: Models, home: Path, rewrite: Callable[[str, Sequence[Message]], str]
+        self,
+        access: Access,
+        retriever: Retriever,
+        models: Models,
+        database: Database,
+        rewrite: Callable[[str, Sequence[Message]], str],
     ) -> None:
-        self._retriever, self._models, self._home, self._rewrite = retriever, models, home, rewrite
+        self.access, self._retriever, self._models = access, retriever, models
+        self._database, self._rewrite = database, rewrite
 
+    @needs("reader")
     def rate(self, question: str, answer: Answer, good: bool, history: Sequence[Message] = ()) -> int:
         """Each of these returns the id that `undo` takes."""
         cited = next((source for _, source in answer.cited() if source.passage.id), None)
         return self._add("good" if good else "bad", question, answer, history, cited)
 
+    @needs("reader")
     def mark(self, question: str, answer: Answer, source: Source, right: bool, history: Sequence[Message] = ()) -> int:
         """The source may be one that the answer did not find."""
         return self._add("right" if right else "wrong", question, answer, history, source)
 
+    @needs("reader")
     def correct(self, question: str, answer: Answer, text: str, history: Sequence[Message] = ()) -> int:
         if not 0 < len(text := text.strip()) <= MAX_CORRECTION_CHARS:
             raise InputError(f"A correction needs 1 to {MAX_CORRECTION_CHARS:,} characters.")
         return self._add("correction", question, answer, history, None, text)
 
+    @needs("reader")
     def feedback(self) -> list[Feedback]:
         return self._retriever.feedback.all()
 
+    @needs("reader")
     def undo(self, *ids: int) -> None:
         self._retriever.feedback.remove(ids)
         self._retriever.lessons.originals.erase()
 
+    @needs("reader")
     def export(self) -> str:
         """JSON Lines. Where there is a right passage or answer, `eval` and `learn` can use the line."""
         feedback = self.feedback()
@@ -66,6 +78,7 @@ class Learning:
             lines.append(json.dumps(line | ({"reference": given.text} if given.text else {}), ensure_ascii=False))
         return "".join(f"{line}\n" for line in lines)
 
+    @needs("editor", admin=True)
     def learn(
         self,
         file: str | PathLike[str] | None = None,
@@ -75,23 +88,28 @@ class Learning:
         top_only: bool = False,
         report: Callable[[str], None] = lambda progress: None,
     ) -> Outcome:
-        """Train on a file of labelled questions, or else on the feedback. `report` may raise to stop it."""
+        """Train on a file of labelled questions, or else on everyone's feedback. `report` may raise to stop it."""
         try:
-            with FileLock(self._home / "learning.lock", blocking=False), tempfile.TemporaryDirectory() as scratch:
+            with self._database.lock("learning", wait=False), tempfile.TemporaryDirectory() as scratch:
                 workshop = Workshop(self._retriever, self._models, Path(scratch), report)
-                examples = from_feedback(self.feedback()) if file is None else self._read(Path(file), workshop)
+                if file is None:
+                    examples = from_feedback(self._retriever.feedback.all(everyones=True))
+                else:
+                    examples = self._read(Path(file), workshop)
                 if not joint:
                     return learn_search(examples, workshop)
                 from rag_chat.learning.joint import learn_jointly  # imports torch
 
                 return learn_jointly(examples, generator, top_only, workshop)
-        except Timeout:
+        except HeldError:
             raise InputError("This library is being trained already. Wait for that to end, or cancel it.") from None
 
+    @needs("reader")
     def lesson(self) -> Lesson | None:
         """What is in use."""
         return self._retriever.lessons.latest()
 
+    @needs("editor", admin=True)
     def generator(self) -> Path | None:
         """The folder of the generator that joint training made, which can be chosen as the chat model."""
         if not (lesson := self.lesson()) or not lesson.content_hash:
@@ -99,6 +117,7 @@ class Learning:
         folder = self._retriever.lessons.originals.unpacked(lesson.content_hash) / GENERATOR
         return folder if folder.exists() else None
 
+    @needs("editor", admin=True)
     def roll_back(self) -> Lesson | None:
         """Go back to what was in use before the latest training. Returns what was undone."""
         if lesson := self.lesson():

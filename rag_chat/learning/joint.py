@@ -11,7 +11,7 @@ from typing import Any
 import torch
 
 from rag_chat.core.errors import InputError
-from rag_chat.core.records import Passage
+from rag_chat.core.records import Passage, as_read
 from rag_chat.learning import gate, networks
 from rag_chat.learning.evaluation import gives, overlap
 from rag_chat.learning.examples import Example, folds
@@ -21,7 +21,6 @@ from rag_chat.models import catalog, hub_chat
 from rag_chat.models.choice import ModelChoice
 from rag_chat.retrieval.fusion import WEIGHTS
 from rag_chat.retrieval.learned import GENERATOR, QUESTIONS, load_tuning
-from rag_chat.retrieval.retriever import as_read
 from rag_chat.retrieval.tuning import Tuning
 
 TOGETHER, ALONE = "both together", "the generator alone"

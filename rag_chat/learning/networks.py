@@ -10,13 +10,13 @@ import torch
 import transformers
 from sentence_transformers import CrossEncoder, SentenceTransformer
 
+from rag_chat.core.records import as_read
 from rag_chat.learning.examples import Example
 from rag_chat.learning.weights import TEMPERATURE
 from rag_chat.learning.workshop import Workshop
 from rag_chat.models import catalog
 from rag_chat.models.conversion import convert
 from rag_chat.retrieval.fusion import WEIGHTS, Candidate, probes_for
-from rag_chat.retrieval.retriever import as_read
 
 T = TypeVar("T")
 

@@ -1,7 +1,7 @@
 """Runs the readers in a process of their own, so that a parser that hangs or crashes costs one file.
 
-The two sides exchange JSON lines. The process is kept between files, because starting one takes longer than most
-files do.
+The two sides exchange JSON lines, and a file's bytes follow the line that asks for it to be read. The process is
+kept between files, because starting one takes longer than most files do.
 """
 
 import os
@@ -14,8 +14,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 import psutil
 from pydantic import TypeAdapter
@@ -32,9 +31,8 @@ POLL_S = 0.25
 COMMAND = [sys.executable, "-P", "-m", __name__]
 
 
-@dataclass(frozen=True)
-class Request:
-    path: Path
+class Request(NamedTuple):
+    data: bytes
     name: str
     password: str | None
     skim: bool = False  # first, if it is long
@@ -50,7 +48,7 @@ class Reply:
 
 
 Between = Callable[[Contents | None], None]  # the reader waits for it after each page, and after skimming
-REQUEST, REPLY = TypeAdapter(Request), TypeAdapter(Reply)
+HEADER, REPLY = TypeAdapter(tuple[int, str, str | None, bool]), TypeAdapter(Reply)
 
 
 class ReaderProcess:
@@ -80,7 +78,7 @@ class ReaderProcess:
 
     def _exchange(self, request: Request, report: Callable[[float], None], between: Between) -> Reply:
         process = self._running()
-        _tell(process, REQUEST.dump_json(request))
+        _tell(process, HEADER.dump_json((len(request.data), *request[1:])), request.data)
         reply = Reply()
         heard = reported = time.monotonic()
         while not (reply.contents or reply.error):
@@ -112,10 +110,34 @@ class ReaderProcess:
         return self._process
 
 
-def _tell(process: subprocess.Popen[bytes], line: bytes) -> None:
+class ReaderPool:
+    """A process for each file that is being read at once."""
+
+    def __init__(self) -> None:
+        self._idle: queue.SimpleQueue[ReaderProcess] = queue.SimpleQueue()
+
+    def read(
+        self, request: Request, report: Callable[[float], None], between: Between = lambda skimmed: None
+    ) -> Contents:
+        reader = ReaderProcess()
+        with suppress(queue.Empty):
+            reader = self._idle.get_nowait()
+        try:
+            return reader.read(request, report, between)
+        finally:
+            self._idle.put(reader)
+
+    def close(self) -> None:
+        """The idle ones."""
+        with suppress(queue.Empty):
+            while True:
+                self._idle.get_nowait().close()
+
+
+def _tell(process: subprocess.Popen[bytes], line: bytes, data: bytes = b"") -> None:
     assert process.stdin
     with suppress(OSError):  # it has died, which the end of its output reports
-        process.stdin.write(line + b"\n")
+        process.stdin.writelines([line, b"\n", data])
         process.stdin.flush()
 
 
@@ -162,11 +184,11 @@ def serve() -> None:
             sys.stdin.buffer.readline()
 
     for line in sys.stdin.buffer:
-        request = REQUEST.validate_json(line)
+        size, name, password, wants_skim = HEADER.validate_json(line)
         try:
-            data = request.path.read_bytes()
-            file = File(request.name, data, request.password, lambda done, of: send(Reply(done / max(of, 1))))
-            if request.skim and (skimmed := skim(file)):
+            data = sys.stdin.buffer.read(size)
+            file = File(name, data, password, lambda done, of: send(Reply(done / max(of, 1))))
+            if wants_skim and (skimmed := skim(file)):
                 send(Reply(skimmed=_cut(skimmed)))
             send(Reply(1.0, _cut(read(file))))
         except UnreadableFileError as error:

@@ -18,13 +18,13 @@ QUESTIONS, RERANKER, GENERATOR = "questions", "reranker", "generator"  # the fol
 
 class Learned:
     def __init__(self, lessons: LessonStore) -> None:
-        self._lessons = lessons
+        self.lessons = lessons
         self._lock = threading.Lock()
         self._loaded: tuple[Lesson | None, Tuning] = None, Tuning()
 
     def tuning(self, embedder: str) -> Tuning:
         """What was learned with another embedder does not fit this one's vectors."""
-        lesson = self._lessons.latest()
+        lesson = self.lessons.latest()
         if lesson is None or lesson.embedder != embedder:
             return Tuning()
         with self._lock:
@@ -35,7 +35,7 @@ class Learned:
     def _load(self, lesson: Lesson) -> Tuning:
         if not lesson.content_hash:
             return Tuning(lesson.weights)
-        return load_tuning(lesson.weights, self._lessons.originals.unpacked(lesson.content_hash))
+        return load_tuning(lesson.weights, self.lessons.originals.unpacked(lesson.content_hash))
 
 
 def load_tuning(weights: Sequence[float], folder: Path) -> Tuning:

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
 from rag_chat.core.language import is_english
-from rag_chat.core.records import Message, Passage, Source, described
-from rag_chat.core.text import is_latin, name_words, stems, words
+from rag_chat.core.records import Message, Passage, Source, as_read
+from rag_chat.core.text import is_latin, stems, words
 from rag_chat.models.suite import Models
 from rag_chat.retrieval.fusion import (
     WEIGHTS,
@@ -29,7 +29,7 @@ from rag_chat.retrieval.survey import Survey
 from rag_chat.retrieval.tuning import Tuning
 from rag_chat.storage.database import Database
 from rag_chat.storage.documents import DocumentStore
-from rag_chat.storage.feedback import FeedbackStore, LessonStore
+from rag_chat.storage.feedback import FeedbackStore
 from rag_chat.storage.lookups import Lookups
 from rag_chat.storage.spaces import SpaceStore
 
@@ -47,13 +47,14 @@ DISTINCT_DEPTH = 100  # how far down to look for passages that are not copies
 
 
 class Retriever:
-    def __init__(self, database: Database, collection_id: int, models: Models) -> None:
-        self._models = models
+    def __init__(
+        self, database: Database, collection_id: int, user: str, models: Models, searches: Searches, learned: Learned
+    ) -> None:
+        self._models, self.searches, self.learned, self.lessons = models, searches, learned, learned.lessons
         self._documents, self._lookups = DocumentStore(database, collection_id), Lookups(database, collection_id)
-        self.feedback, self.lessons = FeedbackStore(database, collection_id), LessonStore(database, collection_id)
-        self.learned, self._marks, self._corrections = Learned(self.lessons), Marks(models), Marks(models)
+        self.feedback = FeedbackStore(database, collection_id, user)
+        self._marks, self._corrections = Marks(models), Marks(models)
         self.survey = Survey(self._documents, SpaceStore(database), models)
-        self.searches = Searches(database, collection_id, models)
         self._index = self.searches.index
 
     def respell(self, query: str) -> str:
@@ -63,7 +64,7 @@ class Retriever:
 
         if not is_english(query):
             return query
-        return respell(query, self._models.reranker.knows, self._lookups.terms, texts_with)
+        return respell(query, self._models.reranker.knows, self._lookups.stems, texts_with)
 
     def search(
         self, query: str, as_typed: str, history: Sequence[Message], scope: Sequence[str] | None
@@ -198,7 +199,3 @@ class Retriever:
             if len(kept) >= RERANK_DEPTH:
                 break
         return list(kept.values())[:RERANK_DEPTH]
-
-
-def as_read(passage: Passage) -> str:
-    return described(passage, passage.title or name_words(passage.document))

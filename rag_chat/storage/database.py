@@ -1,24 +1,20 @@
-"""The SQLite database, which is the truth: every index is derived from it."""
+"""The database, which is the truth: every index is derived from it. `sqlite` and `postgres` each implement this."""
 
-import re
-import shutil
-import sqlite3
-import time
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any
+from typing import Protocol
 
-from filelock import FileLock
-from sqlalchemy import URL, Connection, create_engine, event, inspect, text
-from sqlalchemy.exc import DatabaseError, IntegrityError
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import Connection, Engine, Table, inspect, text
 
-from rag_chat.core.errors import NotFoundError, StorageError
+from rag_chat.core.errors import StorageError
+from rag_chat.storage.keywords import KeywordIndex
 from rag_chat.storage.schema import REVISION
 
-FILE_NAME = "library.db"
-BUSY_TIMEOUT_S = 120  # longer than the largest file takes to write
-ROOM_TO_COMPACT = 3  # times the file's size: a temporary copy, the log, and some to spare
+JUST_DELETED = "That chat or collection has just been deleted."
 
 
 class NewerLibraryError(StorageError):
@@ -26,113 +22,94 @@ class NewerLibraryError(StorageError):
 
 
 class DamagedLibraryError(StorageError):
-    """A database that SQLite cannot make sense of."""
+    """A database that cannot be made sense of."""
 
 
-class Database:
-    def __init__(self, home: Path) -> None:
-        self.path = home / FILE_NAME
-        with self.storage_errors():
-            home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self._engine = create_engine(
-            URL.create("sqlite", database=str(self.path)),
-            connect_args={"timeout": BUSY_TIMEOUT_S},
-            max_overflow=-1,
-            hide_parameters=True,
-        )
-        event.listen(self._engine, "connect", _configure)
+class HeldError(Exception):
+    """A lock that another holds."""
+
+
+class VectorSearch(Protocol):
+    """Of one collection."""
+
+    def load(self, space_id: int) -> None:
+        """Do now what the first search would have to."""
+
+    def nearest(
+        self, space_id: int, queries: NDArray[np.float32], document_ids: Sequence[str] | None, limit: int
+    ) -> list[dict[int, float]]:
+        """For each query, cosines by passage id."""
+
+
+class Database(ABC):
+    is_shared: bool  # between machines, which do not see each other's homes
+
+    def __init__(self, home: Path, label: str, engine: Engine, keywords: KeywordIndex) -> None:
+        self.home, self.label = home, label
+        self._engine = engine.execution_options(keywords=keywords)
         try:
+            with self.storage_errors():
+                home.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._migrate()
         except StorageError:
             self.close()
             raise
 
+    @abstractmethod
     def read(self) -> AbstractContextManager[Connection]:
-        return self._transaction("BEGIN")
+        """All its statements see one moment."""
 
-    def write(self) -> AbstractContextManager[Connection]:
-        """Takes the write lock at once: SQLite fails, rather than waits, when a reading transaction starts to write."""
-        return self._transaction("BEGIN IMMEDIATE")
+    @abstractmethod
+    def write(self, subject: int | str = "") -> AbstractContextManager[Connection]:
+        """Writers with the same subject, such as a collection's id, go one at a time. Others may too."""
 
-    def compact(self, max_bytes: float) -> None:
-        """Write the file afresh. Deleted rows are zeroed, but a row that once moved leaves a copy in its old page."""
-        with self.storage_errors():
-            if self.path.stat().st_size <= min(max_bytes, shutil.disk_usage(self.path.parent).free / ROOM_TO_COMPACT):
-                self._run("VACUUM")
+    @abstractmethod
+    def lock(self, name: str, *, wait: bool = True) -> AbstractContextManager[object]:
+        """Between all processes, and freed when its holder dies. Without `wait`, it raises `HeldError`."""
 
-    def empty_log(self) -> None:
-        """Overwrite the write-ahead log, which still holds the pages of what was deleted."""
-        deadline = time.monotonic() + BUSY_TIMEOUT_S
-        while self._run("PRAGMA wal_checkpoint(TRUNCATE)"):  # busy: SQLite does not wait for another checkpoint
-            if time.monotonic() > deadline:
-                raise StorageError(
-                    f"Another program is reading {self.path}, so deleted text is still on the disk. Close it, "
-                    "then run `rag-chat check --repair`."
-                )
-            time.sleep(0.05)
+    @abstractmethod
+    def storage_errors(self) -> AbstractContextManager[None]: ...
 
-    def copy_to(self, target: Path) -> None:
-        with self.storage_errors(), self._engine.connect() as connection, closing(sqlite3.connect(target)) as copy:
-            source: Any = connection.connection.driver_connection
-            source.backup(copy)
+    @abstractmethod
+    def vector_search(self, collection_id: int) -> VectorSearch: ...
+
+    @abstractmethod
+    def index_vectors(self, space_id: int) -> None:
+        """A space has grown."""
+
+    @abstractmethod
+    def wipe(self, keywords_too: bool, max_compacted_bytes: float) -> None:
+        """Take deleted rows off the disk, as far as a client can."""
+
+    @abstractmethod
+    def is_damaged(self) -> bool: ...
+
+    @abstractmethod
+    def last_id(self, connection: Connection, table: Table) -> int:
+        """The highest that it has ever given out."""
+
+    @abstractmethod
+    def set_last_id(self, connection: Connection, table: Table, last: int) -> None: ...
+
+    @abstractmethod
+    def _migrating(self) -> AbstractContextManager[Connection]: ...
 
     def close(self) -> None:
         self._engine.dispose()
 
-    @contextmanager
-    def storage_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except IntegrityError as error:
-            raise NotFoundError("That chat or collection has just been deleted.") from error
-        except (DatabaseError, sqlite3.DatabaseError, OSError) as error:
-            cause = error.strerror if isinstance(error, OSError) else getattr(error, "orig", error)
-            message = f"The library in {self.path.parent} could not be used: {cause}."
-            if re.search("malformed|not a database|corrupt|vtable constructor", str(cause)):
-                advice = "Run `rag-chat check --repair`. If that fails, move the folder away and restore a backup."
-                raise DamagedLibraryError(f"{message} {advice}") from error
-            advice = "Check that the disk has space and that the folder can be written, then try again."
-            raise StorageError(f"{message} {advice}") from error
-
-    @contextmanager
-    def _transaction(self, begin: str) -> Iterator[Connection]:
-        with self.storage_errors(), self._engine.begin() as connection:
-            connection.exec_driver_sql(begin)
-            yield connection
-
-    def _run(self, statement: str) -> Any:
-        """Outside any transaction."""
-        with self.storage_errors(), self._engine.connect() as connection:
-            result = connection.exec_driver_sql(statement)
-            return result.scalar() if result.returns_rows else None
-
     def _migrate(self) -> None:
         with self.read() as connection:
-            revision = _revision(connection)
+            is_new = not inspect(connection).has_table("alembic_version")
+            revision = None if is_new else connection.scalar(text("SELECT version_num FROM alembic_version"))
         if revision == REVISION:
             return
         if revision and revision > REVISION:
-            raise NewerLibraryError(f"{self.path} was written by a newer RAG Chat. Upgrade RAG Chat to open it.")
+            raise NewerLibraryError(f"{self.label} was written by a newer RAG Chat. Upgrade RAG Chat to open it.")
         from alembic import command  # slow to import, and seldom needed
         from alembic.config import Config
 
         config = Config()
         config.set_main_option("script_location", "rag_chat.storage:migrations")
-        # When two processes turn the log on at once, SQLite fails one of them rather than making it wait.
-        with self.storage_errors(), FileLock(self.path.with_name("migrating.lock")):
-            self._run("PRAGMA journal_mode=WAL")
-            with self.write() as connection:
-                config.attributes["connection"] = connection
-                command.upgrade(config, "head")
-
-
-def _revision(connection: Connection) -> str | None:
-    if not inspect(connection).has_table("alembic_version"):
-        return None
-    return connection.scalar(text("SELECT version_num FROM alembic_version"))  # type: ignore[no-any-return]
-
-
-def _configure(connection: sqlite3.Connection, record: object) -> None:
-    connection.isolation_level = None  # transactions are begun by hand
-    for pragma in ("synchronous=NORMAL", "foreign_keys=ON", "secure_delete=ON"):
-        connection.execute(f"PRAGMA {pragma}")
+        with self._migrating() as connection:
+            config.attributes["connection"] = connection
+            command.upgrade(config, "head")

@@ -10,16 +10,17 @@ from datetime import UTC, datetime
 from struct import Struct
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, func, insert, select, update
 
 from rag_chat.core.blocks import Box
 from rag_chat.core.records import Chunk, Contents, Document, Passage, described
 from rag_chat.storage import keywords
 from rag_chat.storage.database import Database
 from rag_chat.storage.originals import PASSAGES, discard
-from rag_chat.storage.schema import collections, documents, jobs, passages
+from rag_chat.storage.schema import collections, discarded, documents, jobs, passages
 
 BOX = Struct("<iiffff")
+MAX_POSITION = 2**31 - 1
 MAX_IDS = 10_000  # in one statement. SQLite takes 32,766
 
 
@@ -52,6 +53,10 @@ class DocumentStore:
         with self._database.read() as connection:
             return connection.scalar(select(documents.c.id).where(self._mine).limit(1)) is None
 
+    def last_passage_id(self) -> int:
+        with self._database.read() as connection:
+            return connection.scalar(select(func.max(passages.c.id)).filter_by(collection_id=self._collection_id)) or 0
+
     def origins(self) -> dict[str, Origin]:
         """The documents that have a path, by id."""
         columns = [documents.c[name] for name in Origin.__slots__]
@@ -65,13 +70,13 @@ class DocumentStore:
 
     def stretch(self, document_id: str, start: int, stop: int) -> list[Passage]:
         with self._database.read() as connection:
-            within = passages.c.position.between(start, stop - 1)
+            within = passages.c.position.between(min(start, MAX_POSITION), min(stop - 1, MAX_POSITION))
             found = load_passages(connection, self._mine, passages.c.document_id == document_id, within)
         return sorted(found, key=lambda passage: passage.position)
 
     def move(self, document_id: str, origin: Origin) -> None:
         """Follow a file that was renamed or touched, without reading it again."""
-        with self._database.write() as connection:
+        with self._database.write(self._collection_id) as connection:
             this = self._mine & (documents.c.id == document_id)
             renamed = connection.scalar(select(documents.c.name).where(this)) != origin.name
             connection.execute(
@@ -81,15 +86,15 @@ class DocumentStore:
                 index_keywords(connection, document_id)
 
     def remove(self, document_ids: Sequence[str]) -> None:
-        with self._database.write() as connection:
+        with self._database.write(self._collection_id) as connection:
             for start in range(0, len(document_ids), MAX_IDS):
                 batch = document_ids[start : start + MAX_IDS]
                 remove_documents(connection, self._collection_id, documents.c.id.in_(batch))
 
     def _documents(self, *conditions: ColumnElement[bool]) -> list[Document]:
         with self._database.read() as connection:
-            rows = connection.execute(select(documents).where(self._mine, *conditions).order_by(documents.c.name))
-            return [_document(row) for row in rows]
+            found = map(_document, connection.execute(select(documents).where(self._mine, *conditions)))
+            return sorted(found, key=lambda document: (document.name, document.added))
 
 
 def save_document(
@@ -108,10 +113,12 @@ def save_document(
     old: dict[str, list[int]] = defaultdict(list)
     if previous_id:
         this = documents.c.id == document_id
-        if connection.scalar(select(documents.c.version).where(this)):  # a skimmed text holds nothing that has gone
+        version, digest = connection.execute(select(documents.c.version, documents.c.content_hash).where(this)).one()
+        discard(connection, digest)
+        if version:  # a skimmed text holds nothing that has gone
             discard(connection, PASSAGES)
         connection.execute(update(documents).where(this).values(version=documents.c.version + 1, **values))
-        keywords.remove(connection, select(passages.c.id).where(own_passages))
+        keywords.of(connection).remove(connection, select(passages.c.id).where(own_passages))
         for passage_id, fingerprint in connection.execute(
             select(passages.c.id, passages.c.fingerprint).where(own_passages)
         ):
@@ -138,28 +145,34 @@ def save_document(
         connection.execute(insert(passages), new)
     ids = connection.scalars(select(passages.c.id).where(own_passages).order_by(passages.c.position))
     pairs = zip(ids, contents.chunks, strict=True)
-    keywords.add(connection, [keywords.entry(id_, origin.name, contents.title, chunk) for id_, chunk in pairs])
+    entries = [keywords.entry(id_, origin.name, contents.title, chunk) for id_, chunk in pairs]
+    keywords.of(connection).add(connection, collection_id, entries)
     return document_id
 
 
 def remove_documents(connection: Connection, collection_id: int, *conditions: ColumnElement[bool]) -> None:
     """Passages, vectors and the copies of passages in chats go with them, through their foreign keys."""
     conditions = (documents.c.collection_id == collection_id, *conditions)
-    keywords.remove(connection, select(passages.c.id).join(documents).where(*conditions))
+    keywords.of(connection).remove(connection, select(passages.c.id).join(documents).where(*conditions))
     names = jobs.c.document_id.in_(select(documents.c.id).where(*conditions))
     connection.execute(delete(jobs).where(names, jobs.c.state.in_(["added", "updated", "unchanged"])))
+    hashes = select(documents.c.content_hash).where(*conditions)
+    connection.execute(insert(discarded).from_select(["content_hash"], hashes))
     connection.execute(delete(documents).where(*conditions))
     discard(connection, PASSAGES)
     count_removal(connection, collection_id)
 
 
 def index_keywords(connection: Connection, document_id: str) -> None:
-    own_passages = passages.c.document_id == document_id
-    keywords.remove(connection, select(passages.c.id).where(own_passages))
-    found = load_passages(connection, own_passages)
-    keywords.add(
-        connection, [keywords.entry(passage.id, passage.document, passage.title, passage) for passage in found]
-    )
+    if collection_id := connection.scalar(select(documents.c.collection_id).where(documents.c.id == document_id)):
+        index = keywords.of(connection)
+        index.remove(connection, select(passages.c.id).where(passages.c.document_id == document_id))
+        index.add(connection, collection_id, keyword_entries(connection, document_id))
+
+
+def keyword_entries(connection: Connection, document_id: str) -> list[keywords.Entry]:
+    found = load_passages(connection, passages.c.document_id == document_id)
+    return [keywords.entry(passage.id, passage.document, passage.title, passage) for passage in found]
 
 
 def load_passages(connection: Connection, *conditions: ColumnElement[bool]) -> list[Passage]:

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import select, text
+from sqlalchemy import select
 
+from rag_chat.storage import keywords
 from rag_chat.storage.database import Database
 from rag_chat.storage.schema import documents, passages
 
@@ -24,11 +25,6 @@ class Lookups:
             found = select(passages.c.id, passages.c.document_id).where(passages.c.id.in_(passage_ids))
             return dict(connection.execute(found).all())
 
-    def terms(self, prefix: str) -> list[str]:
-        """The stems that start so. They are from every collection, so they may be searched for but not shown."""
+    def stems(self, prefix: str) -> list[str]:
         with self._database.read() as connection:
-            connection.execute(
-                text("CREATE VIRTUAL TABLE IF NOT EXISTS temp.terms USING fts5vocab(main, keywords, row)")
-            )
-            within = text("SELECT term FROM temp.terms WHERE term >= :prefix AND term < :prefix || char(1114111)")
-            return list(connection.scalars(within, {"prefix": prefix}))
+            return keywords.of(connection).stems(connection, self._collection_id, prefix)

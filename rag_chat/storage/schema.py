@@ -15,7 +15,10 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-REVISION = "0003"
+from rag_chat.storage.postgres.halfvec import Halfvec
+
+REVISION = "0004"
+INSTALLATION = ""  # the owner of preferences that describe one database, and are not copied to another
 
 metadata = MetaData()
 
@@ -33,6 +36,14 @@ collections = Table(
     Column("removals", Integer, nullable=False, default=0),  # tells other processes that their indexes hold too much
     UniqueConstraint("owner", "name"),
     sqlite_autoincrement=True,
+)
+
+shares = Table(
+    "shares",
+    metadata,
+    _child_of("collections", "collection_id", key=True),
+    Column("person", Text, primary_key=True, index=True),
+    Column("role", Text, nullable=False),
 )
 
 documents = Table(
@@ -90,7 +101,7 @@ vectors = Table(
     metadata,
     _child_of("spaces", "space_id", key=True),
     _child_of("passages", "passage_id", key=True),
-    Column("vector", LargeBinary, nullable=False),
+    Column("vector", LargeBinary().with_variant(Halfvec(), "postgresql"), nullable=False),
     Index("ix_vectors_passage", "passage_id"),
 )
 
@@ -109,6 +120,8 @@ jobs = Table(
     Column("state", Text, nullable=False, index=True),
     Column("progress", Float, nullable=False, default=0.0),
     Column("error", Text, nullable=False, default=""),
+    Column("owner", Text, nullable=False, server_default="local"),
+    Index("ix_jobs_owner", "state", "owner", "id"),
     Index("ix_jobs_path", "collection_id", "path"),
     sqlite_autoincrement=True,
 )
@@ -145,6 +158,8 @@ turns = Table(
     Column("words", Text, nullable=False),  # the question and answer in lower case, for searching chats
     Column("state", Text, nullable=False),
     Column("note", Text, nullable=False),
+    Column("writer", Text),  # a random name for the one attempt that may still write to it
+    Column("heard", Float),  # when that last showed that it is alive
     Index("ix_turns_chat", "chat_id", "id"),
     sqlite_autoincrement=True,
 )
@@ -173,6 +188,8 @@ feedback = Table(
     Column("fingerprint", Text),
     Column("text", Text, nullable=False),
     Column("given", Float, nullable=False),
+    Column("owner", Text, nullable=False, server_default="local"),
+    Index("ix_feedback_owner", "collection_id", "owner"),
     sqlite_autoincrement=True,
 )
 

@@ -1,32 +1,18 @@
 """Keyword and vector search over one collection. Filters apply inside the search."""
 
-import threading
 from collections.abc import Sequence
-
-import numpy as np
-from numpy.typing import NDArray
-from sqlalchemy import Connection, Select, func, select
 
 from rag_chat.core.text import content_words, folded, phrases
 from rag_chat.storage import keywords
 from rag_chat.storage.database import Database
-from rag_chat.storage.schema import collections, passages, spaces, vectors
-from rag_chat.storage.spaces import as_stored
-from rag_chat.storage.vector_index import Ids, Mask, VectorIndex
-
-LOAD_BATCH = 10_000
 
 
 class SearchIndex:
-    """The FAISS index lives in memory, and catches up with the database before each search, whoever wrote to it."""
-
     def __init__(self, database: Database, collection_id: int) -> None:
         self._database = database
         self._collection_id = collection_id
-        self._lock = threading.Lock()
-        self._index: VectorIndex | None = None
-        self._allowed: tuple[object, Mask] | None = None
-        self._space_id = self._removals = self._loaded_to = 0
+        vectors = database.vector_search(collection_id)
+        self.load, self.by_vectors = vectors.load, vectors.nearest
 
     def by_keywords(self, query: str, document_ids: Sequence[str] | None, limit: int) -> dict[int, float]:
         return self._by_terms(content_words(query), document_ids, limit)
@@ -40,53 +26,7 @@ class SearchIndex:
         return list(found) if len(found) <= limit else []
 
     def _by_terms(self, terms: list[str], document_ids: Sequence[str] | None, limit: int) -> dict[int, float]:
+        if not (terms := list(dict.fromkeys(filter(None, terms)))[: keywords.MAX_TERMS]):
+            return {}
         with self._database.read() as connection:
-            return keywords.search(connection, terms, self._collection_id, document_ids, limit)
-
-    def load(self, space_id: int) -> None:
-        with self._lock, self._database.read() as connection:
-            self._catch_up(connection, space_id)
-
-    def by_vectors(
-        self, space_id: int, queries: NDArray[np.float32], document_ids: Sequence[str] | None, limit: int
-    ) -> list[dict[int, float]]:
-        """For each query, cosines by passage id."""
-        with self._lock, self._database.read() as connection:
-            self._catch_up(connection, space_id)
-            if self._index is None:
-                return [{} for _ in queries]
-            if document_ids is None:
-                return self._index.search(queries, limit)
-            key = (tuple(document_ids), space_id, self._loaded_to, self._removals)
-            if self._allowed is None or self._allowed[0] != key:  # a chat keeps its scope from turn to turn
-                within = select(passages.c.id).where(passages.c.document_id.in_(document_ids))
-                self._allowed = key, self._index.among(_ids(connection, within))
-            return self._index.search(queries, limit, self._allowed[1])
-
-    def _catch_up(self, connection: Connection, space_id: int) -> None:
-        removals = connection.scalar(select(collections.c.removals).where(collections.c.id == self._collection_id)) or 0
-        filled_to = connection.scalar(select(spaces.c.filled_to).where(spaces.c.id == space_id)) or 0
-        in_space = select(vectors.c.passage_id).where(vectors.c.space_id == space_id)
-        if space_id != self._space_id or filled_to < self._loaded_to:
-            self._index, self._loaded_to = None, 0
-        elif self._index is not None and removals != self._removals:
-            stored = _ids(connection, in_space.where(vectors.c.passage_id <= self._loaded_to))
-            self._index.keep(self._index.among(stored))
-            if self._index.is_sparse or len(self._index) != len(stored):  # or a repair has filled a gap
-                self._index, self._loaded_to = None, 0
-        self._space_id, self._removals = space_id, removals
-
-        new = in_space.add_columns(vectors.c.vector).where(vectors.c.passage_id.between(self._loaded_to + 1, filled_to))
-        for rows in connection.execute(new.order_by(vectors.c.passage_id)).partitions(LOAD_BATCH):
-            ids, blobs = zip(*rows, strict=True)
-            matrix = as_stored(blobs)
-            if self._index is None:
-                self._index, self._allowed = VectorIndex(matrix.shape[1]), None
-            self._index.add(np.array(ids, np.int64), matrix)
-            self._loaded_to = ids[-1]
-
-
-def _ids(connection: Connection, statement: Select[int]) -> Ids:
-    """As one text, because a million rows would take ten times as long to fetch."""
-    joined = connection.scalar(select(func.group_concat(statement.subquery().c[0])))
-    return np.fromstring(joined or "", np.int64, sep=",")
+            return keywords.of(connection).search(connection, terms, self._collection_id, document_ids, limit)

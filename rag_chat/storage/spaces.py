@@ -39,15 +39,13 @@ class SpaceStore:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def all(self, collection_id: int | None = None) -> list[Space]:
-        statement = select(spaces).order_by(spaces.c.id)
-        if collection_id is not None:
-            statement = statement.where(spaces.c.collection_id == collection_id)
+    def all(self, collection_id: int) -> list[Space]:
+        statement = select(spaces).where(spaces.c.collection_id == collection_id).order_by(spaces.c.id)
         with self._database.read() as connection:
             return [Space(*row) for row in connection.execute(statement)]
 
     def request(self, collection_id: int, embedder: str, role: Role) -> None:
-        with self._database.write() as connection:
+        with self._database.write(collection_id) as connection:
             mine, same = spaces.c.collection_id == collection_id, spaces.c.embedder == embedder
             if role == "next":
                 connection.execute(delete(spaces).where(mine, ~same, spaces.c.role == "next"))
@@ -55,13 +53,17 @@ class SpaceStore:
             if exists and connection.scalar(select(spaces.c.id).where(mine, same)) is None:
                 connection.execute(insert(spaces), {"collection_id": collection_id, "embedder": embedder, "role": role})
 
-    def has_missing(self, space: Space) -> bool:
+    def unfilled(self) -> list[Space]:
+        """Those of any collection that lack vectors, or have yet to take over."""
+        last = select(func.max(passages.c.id)).where(passages.c.collection_id == spaces.c.collection_id)
+        statement = select(spaces).where((spaces.c.role == "next") | (last.scalar_subquery() > spaces.c.filled_to))
         with self._database.read() as connection:
-            return connection.scalar(select(passages.c.id).where(_unfilled(space)).limit(1)) is not None
+            return [Space(*row) for row in connection.execute(statement.order_by(spaces.c.id))]
 
-    def count_missing(self, space: Space) -> int:
+    def count_missing(self, space: Space, up_to: int | None = None) -> int:
+        counted = select(func.count()).where(_unfilled(space))
         with self._database.read() as connection:
-            return connection.scalar(select(func.count()).where(_unfilled(space))) or 0
+            return connection.scalar(counted if up_to is None else counted.where(passages.c.id <= up_to)) or 0
 
     def missing(self, space: Space, limit: int) -> list[Unembedded]:
         with self._database.read() as connection:
@@ -90,7 +92,7 @@ class SpaceStore:
 
     def fill(self, space: Space, new: Mapping[int, NDArray[np.float32]]) -> None:
         """Store the vectors of the next passages. A space that is to take over does so once it is full."""
-        with self._database.write() as connection:
+        with self._database.write(space.collection_id) as connection:
             this = spaces.c.id == space.id
             filled_to = max(new, default=space.filled_to)
             unchanged = this & (spaces.c.filled_to == space.filled_to)
@@ -105,6 +107,7 @@ class SpaceStore:
                 connection.execute(insert(vectors), rows)
             if space.role == "next" and not new:
                 _activate(connection, space)
+        self._database.index_vectors(space.id)
 
 
 def as_stored(blobs: Sequence[bytes]) -> NDArray[np.float16]:

@@ -24,7 +24,7 @@ class Tokens:
         if not 0 < len(name) <= MAX_NAME_CHARS or not name.isprintable():
             raise InputError(f"A token needs a name of 1 to {MAX_NAME_CHARS} characters.")
         token, row = PREFIX + secrets.token_urlsafe(32), {"owner": self._owner, "name": name}
-        with self._database.write() as connection:
+        with self._database.write(self._owner) as connection:
             if connection.scalar(select(tokens.c.name).filter_by(**row)):
                 raise InputError(f"There is a token named “{name}” already. Revoke it, or choose another name.")
             connection.execute(insert(tokens), row | {"digest": _digest(token), "created": time.time()})
@@ -39,12 +39,14 @@ class Tokens:
     def revoke(self, name: str) -> None:
         if name not in self.all():
             raise NotFoundError(f"There is no token named “{name}”.")
-        with self._database.write() as connection:
+        with self._database.write(self._owner) as connection:
             connection.execute(delete(tokens).filter_by(owner=self._owner, name=name))
 
-    def is_valid(self, token: str) -> bool:
+    def owner_of(self, token: str) -> str | None:
+        """Whoever's it is."""
         with self._database.read() as connection:
-            return bool(connection.scalar(select(tokens.c.name).filter_by(owner=self._owner, digest=_digest(token))))
+            owner: str | None = connection.scalar(select(tokens.c.owner).filter_by(digest=_digest(token)))
+        return owner
 
 
 def _digest(token: str) -> str:

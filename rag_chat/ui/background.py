@@ -9,8 +9,10 @@ from functools import cache, partial
 
 from rag_chat.collection import Collection
 from rag_chat.core.errors import RagChatError, StoppedError
+from rag_chat.core.people import User
 from rag_chat.learning.gate import Outcome
 from rag_chat.library import Library, switch_off_tracing
+from rag_chat.models import catalog
 from rag_chat.models.choice import ModelChoice
 from rag_chat.ui.markup import explain
 
@@ -67,22 +69,36 @@ class Background:
         self.trainings: dict[int, Training] = {}  # by collection
         self.prepare()
         threading.Thread(target=self._follow_folders, daemon=True).start()
+        if library.settings.database:
+            threading.Thread(target=self._follow_model, args=(library.saved_model(),), daemon=True).start()
+
+    def library_of(self, person: str | None) -> Library:
+        """None is whoever opens an app that has no sign-in."""
+        return self.library if person is None else self.library.as_user(person)
 
     def prepare(self) -> None:
         self.library.resume()
-        self.preparing = Task(lambda: self.library.collection().load_models())
+        self.preparing = Task(self._load_models)
 
     def recover(self) -> None:
         if self.preparing.error:
             self.prepare()
 
-    def choose(self, choice: ModelChoice) -> Task:
+    def choose(self, user: User, choice: ModelChoice) -> Task:
+        user.require_admin()
         self.choosing = Task(partial(self._choose, choice))
         return self.choosing
 
-    def measure(self) -> Task:
+    def measure(self, user: User) -> Task:
+        user.require_admin()
         self.choosing = Task(self._measure)
         return self.choosing
+
+    def _load_models(self) -> None:
+        self.library.collection().load_models()
+        if self.library.settings.database or self.library.settings.dask:  # another machine may embed other languages
+            self.library.models.store.ensure(catalog.ANY_LANGUAGE_RERANKER)
+            self.library.models.store.ensure(catalog.ANY_LANGUAGE_EMBEDDER)
 
     def _choose(self, choice: ModelChoice) -> None:
         self.library.choose_model(choice)
@@ -96,18 +112,29 @@ class Background:
         with self.library.models.priority.question():
             self.library.measure_speed()
 
+    def _follow_model(self, known: ModelChoice) -> None:
+        """A choice that was made in another app process."""
+        while True:
+            time.sleep(SYNC_S)
+            with suppress(RagChatError):
+                if (saved := self.library.saved_model()) != known:
+                    self.library.models.choice = known = saved
+
     def _follow_folders(self) -> None:
         while True:
             _attempt(self._sync_folders)
             time.sleep(SYNC_S)
 
     def _sync_folders(self) -> None:
-        for collection in map(self.library.collection, self.library.collections()):
-            for folder in collection.folders():
-                error = _attempt(partial(self._sync, collection, folder))
-                if error != self.folder_errors.get(folder):
-                    self.folder_errors[folder] = error
-                    self.folder_changes += 1
+        """One process keeps this job, because each machine would take the others' view of a file for a change."""
+        with self.library.lock("folders"):
+            while True:
+                for collection, folder in self.library.followed():
+                    error = _attempt(partial(self._sync, collection, folder))
+                    if error != self.folder_errors.get(folder):
+                        self.folder_errors[folder] = error
+                        self.folder_changes += 1
+                time.sleep(SYNC_S)
 
     def _sync(self, collection: Collection, folder: str) -> None:
         changes = collection.sync(folder)

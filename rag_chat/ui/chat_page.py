@@ -1,6 +1,5 @@
 """The chat. Answers are written by the library in the background, and this page only shows what has been saved."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
@@ -13,9 +12,10 @@ from rag_chat.conversation.turn import checked_question
 from rag_chat.core.errors import RagChatError
 from rag_chat.core.records import Chat, Job
 from rag_chat.core.text import plural
-from rag_chat.ui import downloads, session, turn_view, uploads, welcome
+from rag_chat.ui import downloads, files, session, turn_view, uploads, welcome
 from rag_chat.ui.markup import alert, label, write
 
+PLACEHOLDER = "Ask about your documents"
 TURNS_SHOWN = 10  # so that a long chat redraws as quickly as a short one
 
 
@@ -29,7 +29,10 @@ def show() -> None:
     with st.bottom:
         _controls(collection, chat, running)
     # Outside st.bottom it lands in the same place, and also keeps the page scrolled to the latest answer.
-    if entry := st.chat_input("Ask about your documents", key="question", accept_file="multiple"):
+    if not collection.access.allows("editor"):
+        if text := st.chat_input(PLACEHOLDER, key="question"):
+            _send(collection, chat, text, [])
+    elif entry := st.chat_input(PLACEHOLDER, key="question", accept_file="multiple"):
         _send(collection, chat, entry.text, entry.files)
 
     if chat is None:
@@ -58,13 +61,13 @@ def _live(collection: Collection, chat: Chat, turn_id: int) -> None:
     turn_view.show(collection, chat, turn)
 
 
-def _send(collection: Collection, chat: Chat | None, text: str, files: Sequence[UploadedFile]) -> None:
+def _send(collection: Collection, chat: Chat | None, text: str, attached: Sequence[UploadedFile]) -> None:
     """Files that come without a question are kept for the next one."""
     try:
         job_ids = [job.id for job in _attached(collection)]
-        job_ids += [collection.upload(file.name, file.getvalue()) for file in files]
+        job_ids += [collection.upload(file.name, file.getvalue()) for file in attached]
         st.session_state["attached"] = job_ids
-        if text.strip() or not files:
+        if text.strip() or not attached:
             question = checked_question(text)
             if chat is None:
                 chat = session.library().chats.start(collection, question, st.session_state.get("scope", ()))
@@ -123,22 +126,11 @@ def _choose_files(collection: Collection, chat: Chat | None, scope: Sequence[str
 
 
 def _header(chat: Chat) -> None:
-    chats = session.library().chats
     with st.container(horizontal=True, vertical_alignment="center", wrap=False, gap="xsmall", key="chat-header"):
         write(chat.title, "title")
         if st.button("Rename", key="icon-rename", icon=":material/edit_note:", type="tertiary", help="Rename"):
             session.open_dialog("Rename this chat", _rename, chat)
-        st.download_button(
-            "Export",
-            partial(chats.export, chat.id),
-            ("-".join(re.findall(r"\w+", chat.title)) or "chat") + ".md",
-            mime="text/markdown",
-            key="icon-export",
-            on_click="ignore",
-            icon=":material/download:",
-            type="tertiary",
-            help="Export with citations",
-        )
+        files.link("Export", "chat", "icon-export", "Export with citations", id=chat.id)
         if st.button("Delete", key="icon-delete", icon=":material/delete:", type="tertiary", help="Delete"):
             question = f"Delete “{chat.title}”? This cannot be undone."
             session.open_dialog("Delete this chat", session.confirm, question, "Delete", partial(_delete, chat))

@@ -9,7 +9,7 @@ from rag_chat.collection import Collection
 from rag_chat.core.records import Document
 from rag_chat.core.text import plural
 from rag_chat.library import DEFAULT_COLLECTION
-from rag_chat.ui import downloads, session, source_panel, uploads, welcome
+from rag_chat.ui import downloads, session, sharing, source_panel, uploads, welcome
 from rag_chat.ui.markup import alert, block, highlighted, label, write
 from rag_chat.ui.paging import page_of
 
@@ -17,20 +17,28 @@ from rag_chat.ui.paging import page_of
 def show() -> None:
     collection = session.collection()
     st.title("Documents")
-    files, web, folder = st.tabs(["Files", "Web page", "Folder"])
-    with files:
-        (welcome.offer_documents if collection.is_empty() else uploads.drop_zone)(collection)
-    with web:
-        _add_url(collection)
-    with folder:
-        _folders(collection)
+    if session.library().settings.has_sign_in:
+        sharing.summary(collection)
+    if can_edit := collection.access.allows("editor"):
+        _ways_to_add(collection)
     uploads.progress(collection)
     downloads.show()
     if documents := collection.documents():  # after the progress, so that a file is always in one or the other
-        _list(collection, documents)
-    if collection.name != DEFAULT_COLLECTION and st.button("Delete this collection", type="tertiary"):
-        question = f"Delete “{collection.name}”, with its {plural(len(documents), 'document')} and its chats?"
+        _list(collection, documents, can_edit)
+    can_delete = collection.name != DEFAULT_COLLECTION and collection.access.allows("owner")
+    if can_delete and st.button("Delete this collection", type="tertiary"):
+        chats = "everyone’s chats in it" if collection.shares() else "its chats"
+        question = f"Delete “{collection.name}”, with its {plural(len(documents), 'document')} and {chats}?"
         session.open_dialog("Delete this collection", session.confirm, question, "Delete", partial(_delete, collection))
+
+
+def _ways_to_add(collection: Collection) -> None:
+    ways = {"Files": welcome.offer_documents if collection.is_empty() else uploads.drop_zone, "Web page": _add_url}
+    if collection.access.allows("owner", admin=True):
+        ways["Folder"] = _folders
+    for tab, way in zip(st.tabs(list(ways)), ways.values(), strict=True):
+        with tab:
+            way(collection)
 
 
 def _entry(name: str, placeholder: str, action: str) -> str:
@@ -41,12 +49,14 @@ def _entry(name: str, placeholder: str, action: str) -> str:
 
 def _add_url(collection: Collection) -> None:
     if url := _entry("Address", "https://", "Add page"):
-        with st.spinner("Fetching the page"):
+        with session.errors_shown(), st.spinner("Fetching the page"):
+            session.library().allowance.count_request()
             collection.queue(url if "://" in url else f"https://{url}")
 
 
 def _folders(collection: Collection) -> None:
-    if folder := _entry("Folder on this computer", "Its full path", "Keep in sync"):
+    place = "the server" if session.library().settings.has_sign_in else "this computer"
+    if folder := _entry(f"Folder on {place}", "Its full path", "Keep in sync"):
         with session.errors_shown(), st.spinner("Looking through the folder"):
             collection.sync(folder)
             collection.follow(folder)
@@ -68,7 +78,7 @@ def _watch_folders(changes: int) -> None:
         st.rerun()
 
 
-def _list(collection: Collection, documents: list[Document]) -> None:
+def _list(collection: Collection, documents: list[Document], can_edit: bool) -> None:
     with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
         st.subheader(plural(len(documents), "document"), anchor=False, width="content")
         words = st.text_input(
@@ -80,10 +90,10 @@ def _list(collection: Collection, documents: list[Document]) -> None:
         st.caption("No document has that in its name.")
     for document in page_of(matching, words):
         with rows.container(horizontal=True, vertical_alignment="center", wrap=False, key=f"row-{document.id}"):
-            _row(collection, document)
+            _row(collection, document, can_edit)
 
 
-def _row(collection: Collection, document: Document) -> None:
+def _row(collection: Collection, document: Document, can_edit: bool) -> None:
     details = f"{document.describe()}, added {uploads.added(document)}"
     details += f", from {document.path}" if document.path else ""
     notes = "".join(block(escape(note), "warning") for note in document.notes)
@@ -98,7 +108,9 @@ def _row(collection: Collection, document: Document) -> None:
     ):
         session.open_dialog("As it was read", _as_read, collection, document, side=True)
     source_panel.download_button(collection, document, f"icon-download-{key}")
-    if st.button(f"Remove {name}", key=f"icon-remove-{key}", icon=":material/delete:", type="tertiary", help="Remove"):
+    if can_edit and st.button(
+        f"Remove {name}", key=f"icon-remove-{key}", icon=":material/delete:", type="tertiary", help="Remove"
+    ):
         question = (
             f"Erase {document.name} from the library? Your own file is not touched. "
             "Answers in saved chats stay, without their passages."

@@ -6,7 +6,7 @@ import streamlit as st
 
 from rag_chat.collection import Collection
 from rag_chat.core.records import Feedback
-from rag_chat.ui import session
+from rag_chat.ui import files, session
 from rag_chat.ui.background import Training
 from rag_chat.ui.markup import alert, stage, write, write_about
 from rag_chat.ui.paging import page_of
@@ -39,14 +39,7 @@ def _given(collection: Collection, feedback: Sequence[Feedback]) -> None:
     if not feedback:
         st.caption("Rate an answer, mark its passages or write the right answer, with the buttons below each one.")
         return
-    st.download_button(
-        "Export",
-        collection.learning.export,
-        "feedback.jsonl",
-        "application/jsonl",
-        on_click="ignore",
-        icon=":material/download:",
-    )
+    files.link("Export", "feedback", "export-feedback", collection=collection.name)
     for given in page_of(feedback, "given"):
         with st.container(horizontal=True, vertical_alignment="center", wrap=False, key=f"row-{given.id}"):
             with st.container(gap=None):
@@ -63,6 +56,9 @@ def _given(collection: Collection, feedback: Sequence[Feedback]) -> None:
 
 
 def _training(collection: Collection) -> None:
+    if not collection.access.allows("editor", admin=True):
+        st.caption("An administrator who can edit this collection can train its search on everyone’s feedback.")
+        return
     background = session.background()
     training = background.trainings.get(collection.id)
     st.caption(

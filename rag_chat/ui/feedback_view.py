@@ -55,6 +55,8 @@ def _editor(collection: Collection, chat: Chat, turn: Turn) -> None:
         with session.errors_shown():
             learning.mark(turn.question, answer, source, right, _history(chat, turn))
 
+    if words.strip():
+        session.library().allowance.count_request()
     for source in [s for s in (collection.search(words) if words.strip() else own) if s.passage.id][:OFFERED]:
         _passage(source, marks.get(source.passage.id), partial(mark, source), learning.undo)
     if st.button("Ask again", type="primary"):

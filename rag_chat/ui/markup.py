@@ -47,7 +47,7 @@ def stage(text: str) -> None:
 def explain(error: Exception) -> str:
     if isinstance(error, RagChatError):
         return str(error)
-    return f"Something went wrong ({type(error).__name__}). Try again. The terminal has the details."
+    return f"Something went wrong ({type(error).__name__}). Try again. The app’s log says where."
 
 
 def highlighted(text: str, spans: Sequence[Span] = ()) -> str:

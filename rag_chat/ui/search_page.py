@@ -23,6 +23,7 @@ def show() -> None:
     if not query.strip():
         st.caption("This finds the ten best passages, by their words and by their meaning.")
         return
+    session.library().allowance.count_request()
     with st.spinner("Searching"):
         sources = collection.search(query)
     if sources:

@@ -1,4 +1,4 @@
-"""The web server, and what keeps it private."""
+"""Starts the web server."""
 
 import socket
 import sys
@@ -6,99 +6,89 @@ import threading
 import tomllib
 import webbrowser
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, suppress
-from functools import cache
+from contextlib import asynccontextmanager
+from functools import partial
 from typing import Any
 
 import streamlit as st
-from starlette.concurrency import run_in_threadpool
-from starlette.datastructures import MutableHeaders
+from anyio import to_thread
 from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
-from starlette.websockets import WebSocketDisconnected
 
 from rag_chat.core.errors import InputError
-from rag_chat.ui import resources, shell
+from rag_chat.core.settings import Settings, load_settings
+from rag_chat.ui import door, files, logs, resources, shell, sign_in
 
 CONFIG = tomllib.loads(resources.CONFIG.read_text(encoding="utf-8"))
-
-# Text is escaped wherever it is shown. Should some slip through, the browser still fetches nothing from elsewhere.
-POLICY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-ancestors 'none'"
+THREADS = 256  # for requests, most of which only wait for their turn. Streamlit's 28 would hold up its own files
 
 
-class BrowserPolicy:
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def send_with_policy(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(
-                    {"content-security-policy": POLICY, "x-content-type-options": "nosniff"}
-                )
-            await send(message)
-
-        with suppress(WebSocketDisconnected):  # Streamlit lets it escape when a tab is closed during a redraw
-            await self._app(scope, receive, send_with_policy)
-
-
-class WithApi:
-    """Sends the API's paths to it. It is built at its first request, so that the page opens without waiting."""
-
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        is_api = scope["type"] == "http" and scope["path"].startswith(("/api/", "/v1/"))
-        await (await run_in_threadpool(_api) if is_api else self._app)(scope, receive, send)
+def options() -> dict[str, Any]:
+    """Of the `st.App`."""
+    settings = load_settings()
+    middleware = [Middleware(door.Door, settings)]
+    if not settings.has_sign_in:
+        # Streamlit checks the host of its WebSocket only, which leaves downloads open to DNS rebinding.
+        hosts = CONFIG["server"]["allowedHosts"]
+        middleware.insert(0, Middleware(TrustedHostMiddleware, allowed_hosts=hosts, www_redirect=False))
+    return {
+        "secrets": sign_in.secrets(settings),
+        "routes": files.ROUTES,
+        "middleware": middleware,
+        "lifespan": partial(_start, settings),
+        "on_script_error": shell.show_failure,
+    }
 
 
-@cache
-def _api() -> ASGIApp:
-    from rag_chat.api.app import create_app
-    from rag_chat.ui.background import background
-
-    return create_app(background().library)
+def run(host: str | None, port: int | None) -> None:
+    """Without a port, it takes the first free one from 8501."""
+    settings, config = load_settings(), dict(_flatten(CONFIG))
+    config["server.address"] = host = host or config["server.address"]
+    _check_private(settings, host)
+    if port:
+        _check_free(host, port)
+        config["server.port"] = port
+    if settings.url:
+        config["server.allowedHosts"] = [settings.url.host]
+        config |= {"server.headless": True, "server.maxUploadSize": settings.max_upload_mb}
+    app = st.App(shell.main, **options())
+    _open_shared_library(settings)
+    app.run(config=config)
 
 
 @asynccontextmanager
-async def _announce(_: st.App) -> AsyncIterator[None]:
+async def _start(settings: Settings, _: st.App) -> AsyncIterator[None]:
     """Streamlit opens a browser for a plain script, and not for an `st.App`."""
-    url = f"http://{CONFIG['server']['address']}:{st.get_option('server.port')}"
+    _check_private(settings, host := st.get_option("server.address"))
+    logs.configure(requests=settings.has_sign_in)
+    to_thread.current_default_thread_limiter().total_tokens = THREADS
+    _open_shared_library(settings)
+    url = f"http://{host}:{st.get_option('server.port')}"
     print(f"RAG Chat is running at {url}\nPress Ctrl+C to stop it.", file=sys.stderr, flush=True)
     if not st.get_option("server.headless"):
         threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
     yield
 
 
-OPTIONS: dict[str, Any] = {
-    "middleware": [
-        # Streamlit checks the host of its WebSocket only, which leaves images and downloads open to DNS rebinding.
-        Middleware(TrustedHostMiddleware, allowed_hosts=CONFIG["server"]["allowedHosts"], www_redirect=False),
-        Middleware(BrowserPolicy),
-        Middleware(WithApi),
-    ],
-    "lifespan": _announce,
-    "on_script_error": shell.show_failure,
-}
+def _open_shared_library(settings: Settings) -> None:
+    """A server finds a wrong setting and goes on with its queue at once. A laptop draws its page first."""
+    if settings.has_sign_in or settings.database:
+        from rag_chat.ui.background import background
+
+        background()
 
 
-def run(port: int | None) -> None:
-    """Without a port, it takes the first free one from 8501."""
-    config = dict(_flatten(CONFIG))
-    if port:
-        _check_free(port)
-        config["server.port"] = port
-    st.App(shell.main, **OPTIONS).run(config=config)
+def _check_private(settings: Settings, host: str | None) -> None:
+    if not (settings.has_sign_in or door.is_loopback(host)):
+        raise InputError(door.NEEDS_SIGN_IN)
 
 
-def _check_free(port: int) -> None:
+def _check_free(host: str, port: int) -> None:
     try:
-        socket.create_server((CONFIG["server"]["address"], port)).close()
+        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
     except OSError as error:
         raise InputError(
-            f"Port {port} is in use or reserved. Stop the program that has it, or choose another with --port."
+            f"Port {port} is in use or reserved on {host}. Stop the program that has it, or choose another with --port."
         ) from error
 
 

@@ -11,13 +11,19 @@ from rag_chat.collection import Collection
 from rag_chat.core.errors import NotFoundError, RagChatError
 from rag_chat.core.records import Chat
 from rag_chat.library import DEFAULT_COLLECTION, Library
+from rag_chat.ui import sign_in
 from rag_chat.ui.background import background as background
 from rag_chat.ui.markup import alert, write
 
 
 def library() -> Library:
     """Every page gets its library here, so this is the one place that decides who is asking."""
-    return background().library
+    settings = background().library.settings
+    person = sign_in.person(st.user, settings) if settings.has_sign_in else None
+    if st.session_state.setdefault("person", person) != person:  # the tab has reconnected after another's sign-in
+        st.session_state.clear()
+        st.rerun()
+    return background().library_of(person)
 
 
 def chat() -> Chat | None:
@@ -48,12 +54,13 @@ def open_chat(opened: Chat | None) -> None:
 def open_collection(name: str) -> None:
     _remember("collection", None if name == DEFAULT_COLLECTION else name)
     _remember("chat", None)
-    for key in ("scope", "attached", "turns_shown"):
+    for key in ("scope", "attached", "refused", "turns_shown"):
         st.session_state.pop(key, None)
 
 
 def ask(chat_id: str, question: str, **options: Any) -> None:
     background().recover()  # so that an old failure to load a model does not stay on the page beside an answer
+    library().allowance.count_request()
     library().chats.ask(chat_id, question, **options)
 
 

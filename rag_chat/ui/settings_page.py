@@ -28,6 +28,10 @@ def show() -> None:
     assert isinstance(current, ModelChoice)
     st.title("Settings")
     st.subheader("The model that writes", anchor=False)
+    if not library.user.is_admin:
+        write(f"In use: {current.built_in.name if current.built_in else current.name}", "note")
+        st.caption("Only an administrator can change it. For light or dark, open the menu at the top right.")
+        return
     st.caption("Whichever you choose, each sentence is checked against its source on this computer before you see it.")
     in_use = current.name.lower() if current.built_in else OWN
     captions = [*(_describe(library, name) for name in CHAT_MODELS), _describe_own(library, current)]
@@ -50,12 +54,15 @@ def show() -> None:
         asked = st.button("Measure its speed", type="tertiary", icon=":material/speed:", disabled=busy)
     loaded = not (background.preparing.running or background.preparing.error)
     if asked or (loaded and current.built_in and not task and current.name not in library.speeds()):
-        _start(background.measure())
+        _start(background.measure(library.user))
     if library.settings.model:
         st.caption("RAG_CHAT_MODEL is set, and will take over again when the app next starts.")
 
     st.subheader("Your library", anchor=False)
-    write(f"Documents and chats are kept in {library.settings.home}", "note")
+    write(
+        f"Documents and chats are kept in {'PostgreSQL' if library.settings.database else library.settings.home}",
+        "note",
+    )
     st.caption("For light or dark, open the menu at the top right.")
     downloads.show()
 
@@ -68,7 +75,7 @@ def _offer(choice: ModelChoice, current: ModelChoice, busy: bool) -> None:
     disabled = busy or not choice.model or (choice == current and bool(choice.built_in))
     # The key changes with the destination, so a click that came before its notice was shown does not count.
     if st.button("Use this model", key=f"use-{destination}", type="primary", disabled=disabled):
-        _start(session.background().choose(choice))
+        _start(session.background().choose(session.library().user, choice))
 
 
 def _start(task: Task) -> None:

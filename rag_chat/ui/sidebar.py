@@ -4,17 +4,25 @@ import streamlit as st
 
 from rag_chat.core.records import Chat
 from rag_chat.ui import resources, session
-from rag_chat.ui.markup import label
+from rag_chat.ui.markup import label, write
 
 CHATS_LISTED = 30
 
 
 def show() -> None:
     with st.sidebar:
+        if session.library().settings.has_sign_in:
+            _account()
         _collections()
         if st.button("New chat", key="new-chat", icon=":material/add:", type="primary", width="stretch"):
             _go_to(None)
         _chats()
+
+
+def _account() -> None:
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False, key="account"):
+        write(session.library().user.name, "note")
+        st.button("Sign out", type="tertiary", on_click=st.logout)
 
 
 def _collections() -> None:

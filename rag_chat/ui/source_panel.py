@@ -1,14 +1,14 @@
 """The panel that shows where a sentence came from."""
 
+from base64 import b64encode
 from collections.abc import Sequence
-from functools import partial
 
 import streamlit as st
 
 from rag_chat.collection import Collection
 from rag_chat.core.errors import NotFoundError, PasswordError, UnreadableFileError
 from rag_chat.core.records import Document, Passage, Sentence, Source
-from rag_chat.ui import session
+from rag_chat.ui import files, session
 from rag_chat.ui.markup import alert, highlighted, write
 
 
@@ -17,17 +17,8 @@ def open_source(collection: Collection, source: Source, sentences: Sequence[Sent
 
 
 def download_button(collection: Collection, document: Document, key: str) -> None:
-    st.download_button(
-        "Download original",
-        partial(collection.original, document.id),  # read only when it is clicked
-        document.name,
-        mime="application/octet-stream",  # so that the browser never runs an HTML file as this app
-        key=key,
-        on_click="ignore",
-        icon=":material/download:",
-        help="Download original" if key.startswith("icon-") else None,
-        type="tertiary" if key.startswith("icon-") else "secondary",
-    )
+    tip = "Download original" if key.startswith("icon-") else None
+    files.link("Download original", "original", key, tip, collection=collection.name, id=document.id)
 
 
 def _show(collection: Collection, source: Source, sentences: Sequence[Sentence]) -> None:
@@ -57,7 +48,8 @@ def _show(collection: Collection, source: Source, sentences: Sequence[Sentence])
     if not wider and (picture := _picture(collection, source)):
         with st.container(key=f"page-at-{_highlight_top(source):.0f}"):  # page.js scrolls there
             alt = f"Page {passage.page or 1}, with the passage marked"
-            st.image(picture, width="stretch", output_format="PNG", alt=alt)
+            # Given as bytes, it would get an address that anyone could fetch.
+            st.image(f"data:image/png;base64,{b64encode(picture).decode()}", width="stretch", alt=alt)
     _neighbours([other for other in around if other.position < passage.position])
     st.html(highlighted(passage.text, source.spans))
     _neighbours([other for other in around if other.position > passage.position])

@@ -6,6 +6,7 @@ import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from rag_chat.collection import Collection
+from rag_chat.core.errors import LimitError
 from rag_chat.core.records import Document, Job
 from rag_chat.core.text import plural
 from rag_chat.ingestion.backlog import summarise
@@ -23,6 +24,7 @@ def drop_zone(collection: Collection) -> None:
     )
     if files:
         st.session_state["upload_round"] += 1
+        st.session_state.pop("refused", None)
         names = {document.name for document in collection.documents()}
         known = [file for file in files if file.name in names and not collection.holds(file.name, file.getvalue())]
         _upload(collection, [file for file in files if file not in known])
@@ -36,6 +38,8 @@ def added(document: Document) -> str:
 
 
 def progress(collection: Collection) -> None:
+    for reason, names in st.session_state.get("refused", {}).items():
+        alert(f"Not added: {', '.join(names)}. {reason}")
     backlog = collection.backlog()
     if backlog.is_waiting:
         _watch(collection, backlog.files)
@@ -53,7 +57,10 @@ def progress(collection: Collection) -> None:
 def _upload(collection: Collection, files: Sequence[UploadedFile], replace: bool = False) -> None:
     latest = {document.name: document.id for document in sorted(collection.documents(), key=lambda d: d.added)}
     for file in files:
-        collection.upload(file.name, file.getvalue(), replaces=latest.get(file.name) if replace else None)
+        try:
+            collection.upload(file.name, file.getvalue(), replaces=latest.get(file.name) if replace else None)
+        except LimitError as error:
+            st.session_state.setdefault("refused", {}).setdefault(str(error), []).append(file.name)
 
 
 def _resolve(collection: Collection, files: Sequence[UploadedFile]) -> None:

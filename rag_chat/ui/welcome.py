@@ -12,7 +12,7 @@ def show(collection: Collection) -> str | None:
     """Returns the suggested question that was clicked, if one was."""
     st.title("Ask your documents")
     st.caption("Every sentence of an answer leads to the passage it came from. If they don’t say, neither does it.")
-    if collection.is_empty() and not collection.backlog().files:
+    if collection.is_empty() and not collection.backlog().files and collection.access.allows("editor"):
         offer_documents(collection)
     uploads.progress(collection)
     downloads.show()

@@ -10,7 +10,7 @@ import httpx
 import openai
 import pytest
 
-from rag_chat.api.app import PUBLIC
+from rag_chat.api.gate import PUBLIC
 from rag_chat.library import Library
 from rag_chat.ui.resources import DATA
 from tests.models.support import rag_chat
@@ -48,12 +48,14 @@ def chat_client(app, token):
 
 def test_every_route_needs_a_token(client):
     paths = client.get("/api/openapi.json").json()["paths"]
-    routes = [(method, path.replace("{", "").replace("}", "")) for path in paths for method in paths[path]]
+    routes = [
+        (method, path.replace("{", "").replace("}", "")) for path in paths.keys() - PUBLIC for method in paths[path]
+    ]
     assert len(routes) > 20
     for given in ("", "Bearer rc_wrong"):
         client.headers["Authorization"] = given
         assert {client.request(method, path, content=b"{").status_code for method, path in routes} == {401}
-    assert [client.get(path).status_code for path in PUBLIC] == [200, 200]
+    assert [client.get(path).status_code for path in PUBLIC] == [200] * 3
     assert "/api/chats/{chat_id}/turns" in client.get("/api/docs").text
 
 

@@ -21,6 +21,8 @@ from tests.storage.support import (
     write,
 )
 
+pytestmark = pytest.mark.contract
+
 __all__ = ["faulty_readers"]
 
 PASSWORD = "zqxjkvwpfh"
@@ -84,6 +86,7 @@ def test_keywords_work_before_there_are_vectors(collection, embeddings):
     assert embeddings.seen == []
 
 
+@pytest.mark.sqlite_only
 def test_time_left_follows_the_pace_of_each_stage(monkeypatch):
     monkeypatch.setattr(backlog, "time", SimpleNamespace(monotonic=iter([0, 1, 10, 11, 21, 22]).__next__))
     pace = backlog.Pace()
@@ -136,7 +139,7 @@ def test_work_resumes_after_a_restart(home, folder, faulty_readers, monkeypatch)
 def test_a_copy_that_a_power_cut_left_short_is_not_read(collection, folder, home):
     with paused(home):
         ids = collection.queue(write(folder, {"a.txt": "The whole text."}))
-        next((home / "originals").iterdir()).write_text("The whole")
+        next((home / "originals").glob("?" * 64)).write_text("The whole")
     assert "missing or damaged" in collection.finish(ids)[0].error
     collection.add(folder)
     assert contents(collection) == {"a.txt": "The whole text."}

@@ -6,9 +6,11 @@ import pytest
 
 from rag_chat.library import Library
 from rag_chat.reading.pdf.skim import MIN_PAGES, NOTE
-from rag_chat.storage.jobs import JobStore
+from rag_chat.storage.work import WorkQueue
 from tests.reading.pdf_builder import OTTERS, RIVER, pdf, prose, text
 from tests.storage.support import eventually, states, traces
+
+pytestmark = pytest.mark.contract
 
 
 @pytest.fixture
@@ -21,8 +23,8 @@ def long_pdf():
 @pytest.fixture
 def held(monkeypatch):
     """Reading stops after the skim, until this is set."""
-    released, preview = threading.Event(), JobStore.preview
-    monkeypatch.setattr(JobStore, "preview", lambda *arguments: (preview(*arguments), released.wait(60)))
+    released, preview = threading.Event(), WorkQueue.preview
+    monkeypatch.setattr(WorkQueue, "preview", lambda *arguments: (preview(*arguments), released.wait(60)))
     yield released
     released.set()
 
@@ -52,9 +54,9 @@ def test_it_goes_with_its_job(collection, long_pdf, held, home, action):
 def test_a_restart_reads_it_in_full(library, collection, long_pdf, held, home, embeddings):
     job_id = collection.upload("survey.pdf", long_pdf)
     eventually(collection.documents)
-    library._worker._stopping.set()
+    library._services.worker._stopping.set()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(JobStore, "complete", lambda *_: None)
+        patch.setattr(WorkQueue, "complete", lambda *_: None)
         held.set()
         library.close()
     with Library(home, embeddings=embeddings) as reopened:

@@ -9,6 +9,8 @@ from rag_chat.ingestion import sync
 from rag_chat.ingestion.sync import Changes
 from tests.storage.support import assert_search_agrees, contents, states, write
 
+pytestmark = pytest.mark.contract
+
 FILES = {"a.txt": "Otters.", "b.txt": "Herons.", "c.txt": "Voles.", "inner/d.txt": "Newts."}
 
 

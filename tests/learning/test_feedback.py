@@ -9,6 +9,8 @@ from rag_chat.core.records import Source
 from rag_chat.learning.examples import from_feedback
 from tests.storage.support import traces
 
+pytestmark = pytest.mark.contract
+
 QUESTION = "How do I get my money back for a train trip?"
 OTHER = "When does the canteen open?"
 

@@ -40,10 +40,13 @@ def faulty_readers():
 
 
 @pytest.fixture
-def read(tmp_path, faulty_readers):
-    (path := tmp_path / "original").write_text("Some text.")
+def read(faulty_readers):
     reader = ReaderProcess()
-    yield lambda name, report=lambda progress: None: reader.read(Request(path, name, None), report).chunks[0].text
+    yield (
+        lambda name, report=lambda progress: None: (
+            reader.read(Request(b"Some text.", name, None), report).chunks[0].text
+        )
+    )
     reader.close()
 
 
@@ -70,10 +73,10 @@ def test_a_reader_that_hangs_ends_with_its_parent():
 import sys
 from rag_chat.reading import process
 process.COMMAND = [sys.executable, "-c", sys.argv[1]]
-request = process.Request(process.Path(sys.argv[2]), "hang.txt", None)
+request = process.Request(b"Text.", "hang.txt", None)
 process.ReaderProcess().read(request, lambda p: print(p, flush=True))
 """
-    with python(code, FAULTY, __file__) as parent:
+    with python(code, FAULTY) as parent:
         assert "0.5\n" in parent.stdout
         readers = psutil.Process(parent.pid).children(recursive=True)
     assert readers

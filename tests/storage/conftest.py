@@ -1,10 +1,7 @@
-from contextlib import closing
-
 import pytest
 
 from rag_chat.library import Library
-from rag_chat.storage.database import Database
-from tests.storage.support import WordCounts
+from tests.storage.support import WordCounts, opened
 
 
 @pytest.fixture
@@ -21,7 +18,7 @@ def library(home, embeddings):
 
 @pytest.fixture
 def database(home):
-    with closing(Database(home)) as database:
+    with opened(home) as database:
         yield database
 
 

@@ -9,13 +9,14 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import numpy as np
-from filelock import FileLock
 from langchain_core.embeddings import Embeddings
+from sqlalchemy import inspect, text
 
 from rag_chat.core.records import Answer, Citation, Sentence, Source, Turn, described
+from rag_chat.core.settings import Settings
 from rag_chat.core.text import words
 from rag_chat.storage.chats import ChatStore
-from rag_chat.storage.database import Database
+from rag_chat.storage.opening import open_database
 from rag_chat.storage.search import SearchIndex
 from rag_chat.storage.spaces import SpaceStore
 
@@ -65,7 +66,15 @@ def states(jobs):
 def traces(home, word):
     """The files that hold it. The keyword index leaves out the start that a word shares with the one before it."""
     files = [path for path in home.rglob("*") if path.is_file() and path.stat().st_size]
-    return [path.name for path in files if not path.name.endswith("-shm") and word[3:].encode() in path.read_bytes()]
+    found = [path.name for path in files if not path.name.endswith("-shm") and word[3:].encode() in path.read_bytes()]
+    if Settings().database:  # a server's files are its own affair, so there it is the tables
+        with opened(home) as database, database.read() as connection:
+            holding = (
+                f"SELECT '{table}' FROM {table} AS row WHERE CAST(row AS text) LIKE :word"
+                for table in inspect(connection).get_table_names()
+            )
+            found += connection.scalars(text(" UNION ".join(holding)), {"word": f"%{word[3:]}%"})
+    return found
 
 
 def eventually(condition):
@@ -76,9 +85,15 @@ def eventually(condition):
     return result
 
 
+def opened(home):
+    return closing(open_database(home, Settings().database_url))
+
+
+@contextmanager
 def paused(home):
     """No process works on jobs while this is held."""
-    return FileLock(home / "jobs.lock")
+    with opened(home) as database, database.lock("jobs"):
+        yield
 
 
 @contextmanager
@@ -98,8 +113,8 @@ def save_chat(library, name):
     sentence = Sentence("It says so.", "supported", (Citation(1, (0, 4)),))
     answer = Answer("what it says", (sentence,), (Source(passage, 1.5, ((0, 4),)),))
     chat = library.chats.start(collection, "A saved chat")
-    with closing(Database(library.settings.home)) as database:
-        store = ChatStore(database, "local")
+    with closing(open_database(library.settings.home, library.settings.database_url)) as database:
+        store = ChatStore(database, library.user.name)
         turn_id = store.add_turn(chat.id, Turn(0, "What does it say?", Answer(), "running"))
         store.save_turn(chat.id, Turn(turn_id, "What does it say?", answer, "done"))
     return chat.id
@@ -111,7 +126,7 @@ def assert_search_agrees(library):
     passages = [passage for document in collection.documents() for passage in collection.passages(document.id)]
     ids = {passage.id for passage in passages}
     embedder = collection.embedders()[0]
-    with closing(Database(library.settings.home)) as database:
+    with closing(open_database(library.settings.home, library.settings.database_url)) as database:
         index = SearchIndex(database, collection.id)
         [space] = [space for space in SpaceStore(database).all(collection.id) if space.embedder == embedder]
         for passage in passages:

@@ -4,6 +4,8 @@ from rag_chat.core.errors import ModelError
 from rag_chat.library import Library
 from tests.storage.support import WordCounts, assert_search_agrees, write
 
+pytestmark = pytest.mark.contract
+
 
 @pytest.fixture
 def library(home, folder, embeddings, monkeypatch):

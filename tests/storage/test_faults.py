@@ -158,6 +158,7 @@ def test_work_goes_on_once_there_is_room(home):
         assert library.check() == []
 
 
+@pytest.mark.contract
 def test_an_original_that_cannot_be_written_leaves_nothing(collection, home, monkeypatch):
     def full(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
@@ -173,9 +174,9 @@ def test_processes_open_a_new_home_at_the_same_moment(tmp_path):
 import sys
 from pathlib import Path
 from rag_chat.storage.collections import CollectionStore
-from rag_chat.storage.database import Database
+from rag_chat.storage.sqlite.database import SqliteDatabase
 for line in sys.stdin:
-    print(CollectionStore(Database(Path(sys.argv[1], line.strip())), "me").create("default", "any"), flush=True)
+    print(CollectionStore(SqliteDatabase(Path(sys.argv[1], line.strip())), "me").create("default", "any"), flush=True)
 """
     with python(code, tmp_path) as first, python(code, tmp_path) as second:
         for number in range(20):
@@ -184,6 +185,7 @@ for line in sys.stdin:
             assert [process.stdout.readline() for process in (first, second)] == ["1\n", "1\n"]
 
 
+@pytest.mark.contract
 def test_two_processes_add_update_and_remove_at_once(home, tmp_path):
     code = """
 import sys

@@ -7,6 +7,8 @@ from rag_chat.library import Library
 from rag_chat.storage.integrity import Problem
 from tests.storage.support import assert_search_agrees, sections, write
 
+pytestmark = pytest.mark.contract
+
 
 @pytest.fixture(autouse=True)
 def documents(collection, folder):
@@ -31,6 +33,7 @@ def assert_found_and_repaired(library, description):
         ("DELETE FROM vectors", "Vectors are missing for 3 passages."),
     ],
 )
+@pytest.mark.sqlite_only
 def test_a_damaged_index(library, collection, home, damage, description):
     with closing(sqlite3.connect(home / "library.db")) as connection:
         connection.executescript(damage)
@@ -41,7 +44,7 @@ def test_a_damaged_index(library, collection, home, damage, description):
 
 
 def test_a_damaged_original_is_copied_again_while_the_file_is_the_same(library, home, folder):
-    [original] = (home / "originals").iterdir()
+    [original] = (home / "originals").glob("?" * 64)
     description = "The stored original of a.md is missing or damaged."
     original.write_text("Damaged.")
     assert_found_and_repaired(library, description)
@@ -57,6 +60,7 @@ def test_a_file_that_a_crash_left_behind(library, home):
     assert_found_and_repaired(library, "The library holds 1 file of no document.")
 
 
+@pytest.mark.sqlite_only
 def test_a_damaged_database_is_reported_and_left_as_it_is(library, home):
     library.close()
     with closing(sqlite3.connect(home / "library.db")) as connection:

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
-from rag_chat.storage import keywords, vector_index
-from rag_chat.storage.vector_index import VectorIndex
+from rag_chat.storage import keywords
+from rag_chat.storage.sqlite import vector_index
+from rag_chat.storage.sqlite.vector_index import VectorIndex
 from tests.storage.test_search import Store
 
 SIZE = 6000
@@ -35,6 +36,7 @@ def test_an_index_that_has_turned_approximate_adds_removes_and_filters(monkeypat
     assert np.mean([len(cosines.keys() & set(best)) for cosines, best in zip(found, exact, strict=True)]) >= 9.5
 
 
+@pytest.mark.contract
 def test_only_the_commonest_keywords_are_left_out(monkeypatch, database):
     monkeypatch.setattr(keywords, "MAX_MATCHES", 10)
     store = Store(database)

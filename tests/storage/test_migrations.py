@@ -9,14 +9,14 @@ from alembic.script import ScriptDirectory
 
 from rag_chat.core.errors import StorageError
 from rag_chat.library import Library
-from rag_chat.storage.database import Database
 from rag_chat.storage.schema import REVISION, metadata
+from rag_chat.storage.sqlite.database import SqliteDatabase
 from tests.storage.support import write
 
 
 def test_the_migrations_build_the_schema(home):
     options = {"include_name": lambda name, kind, _: kind != "table" or not name.startswith("keywords")}
-    with closing(Database(home)) as database, database.read() as connection:
+    with closing(SqliteDatabase(home)) as database, database.read() as connection:
         assert compare_metadata(MigrationContext.configure(connection, opts=options), metadata) == []
         rising = connection.exec_driver_sql("SELECT name FROM sqlite_master WHERE sql LIKE '%AUTOINCREMENT%'")
         tables = metadata.tables.values()
@@ -31,7 +31,7 @@ def test_the_schemas_revision_is_the_last_migration():
 
 
 def test_a_newer_database_is_refused_and_left_as_it_is(home):
-    Database(home).close()
+    SqliteDatabase(home).close()
     with closing(sqlite3.connect(home / "library.db")) as connection:
         connection.executescript("UPDATE alembic_version SET version_num = '9999'")
     before = (home / "library.db").read_bytes()

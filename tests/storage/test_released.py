@@ -15,7 +15,7 @@ def test_a_home_of_the_third_format_keeps_its_feedback_lesson_and_token(home):
         assert collection.ask("What does it run on?").sentences[0].text == "Diesel."
         assert collection.search("What does it run on?")[0].passage.document == "key.txt"
         assert collection.learning.lesson().summary == "Trained the fusion weights."
-        assert library.tokens.is_valid("rc_example")
+        assert library.tokens.owner_of("rc_example") == "local"
         assert_search_agrees(library)
 
 

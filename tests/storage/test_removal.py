@@ -8,11 +8,14 @@ from sqlalchemy import insert
 
 from rag_chat.core.errors import NotFoundError, StorageError
 from rag_chat.core.records import Chunk, Contents
-from rag_chat.storage import keywords
 from rag_chat.storage.collections import CollectionStore
 from rag_chat.storage.documents import DocumentStore, Origin, save_document
+from rag_chat.storage.keywords import Entry
 from rag_chat.storage.originals import Originals
+from rag_chat.storage.sqlite import keywords
 from tests.storage.support import assert_search_agrees, contents, python, save_chat, sections, traces, write
+
+pytestmark = pytest.mark.contract
 
 WORD = "zqxjkvwpfh"
 SEARCHER = """
@@ -74,8 +77,9 @@ def test_one_wrong_name_removes_nothing(collection, folder):
     assert contents(collection) == {"a.txt": "Otters."}
 
 
+@pytest.mark.sqlite_only
 def test_an_erasure_that_a_reader_blocks_says_so_and_is_finished_later(home, folder, monkeypatch, request):
-    monkeypatch.setattr("rag_chat.storage.database.BUSY_TIMEOUT_S", 0.5)
+    monkeypatch.setattr("rag_chat.storage.sqlite.database.BUSY_TIMEOUT_S", 0.5)
     library = request.getfixturevalue("library")
     library.collection().add(write(folder, {"a.txt": WORD}))
     with closing(sqlite3.connect(home / "library.db")) as reader:
@@ -87,6 +91,7 @@ def test_an_erasure_that_a_reader_blocks_says_so_and_is_finished_later(home, fol
     assert traces(home, WORD) == []
 
 
+@pytest.mark.sqlite_only
 def test_rows_that_moved_between_pages_leave_no_copies(database, home):
     """Without compacting, SQLite's secure_delete misses about one removal in two hundred. This seed has one."""
     chance, collection_id = random.Random(11), CollectionStore(database, "me").create("mine", "any")
@@ -105,11 +110,12 @@ def test_rows_that_moved_between_pages_leave_no_copies(database, home):
                 present[word] = save_document(connection, collection_id, None, origin, Contents(chunks))
 
 
+@pytest.mark.sqlite_only
 def test_the_keyword_index_survives_a_thousand_purges(database):
     with database.write() as connection:
-        keywords.add(connection, [{"rowid": 1, "body": " ".join(f"word{n}" for n in range(2000))}])
+        keywords.add(connection, 1, [Entry(1, "", " ".join(f"word{n}" for n in range(2000)))])
         for number in range(2, 1100):
-            keywords.add(connection, [{"rowid": number, "body": "otter"}])
+            keywords.add(connection, 1, [Entry(number, "", "otter")])
             keywords.purge(partial(nullcontext, connection))
         connection.execute(insert(keywords.index), {"keywords": "integrity-check"})
         assert connection.exec_driver_sql("SELECT count(*) FROM keywords('otter')").scalar() == 1098

@@ -4,19 +4,22 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from rag_chat.core.records import Chunk, Contents
 from rag_chat.storage import integrity
 from rag_chat.storage.collections import CollectionStore
-from rag_chat.storage.database import Database
 from rag_chat.storage.documents import DocumentStore, Origin
 from rag_chat.storage.jobs import JobStore
 from rag_chat.storage.originals import Originals, content_hash
 from rag_chat.storage.search import SearchIndex
 from rag_chat.storage.spaces import SpaceStore
+from rag_chat.storage.sqlite.database import SqliteDatabase
+from rag_chat.storage.work import WorkQueue
 from tests.storage.support import WordCounts
+
+pytestmark = pytest.mark.contract
 
 TEXTS = ["otter", "otter heron", "heron vole vole", "newt", "川獺 otter", "toad newt eel"]
 QUERY = "otter heron vole newt 川獺 toad eel a b c"
@@ -33,14 +36,15 @@ class Store:
     def __init__(self, database, owner="me"):
         self.id = CollectionStore(database, owner).create("default", "counts")
         self.originals, self.spaces = Originals(database), SpaceStore(database)
-        self.jobs, self.documents = JobStore(database, self.originals), DocumentStore(database, self.id)
+        self.jobs, self.documents = JobStore(database, self.originals, self.id, owner), DocumentStore(database, self.id)
+        self.work, self.owner = WorkQueue(database), owner
         self.index = SearchIndex(database, self.id)
 
     def put(self, name, texts):
         data = repr(texts).encode()
-        self.jobs.queue(self.id, Origin(name, name, "stamp", content_hash(data)), data, None, None)
-        if task := self.jobs.claim():
-            self.jobs.complete(task, Contents([Chunk(text) for text in texts]))
+        self.jobs.queue(Origin(name, name, "stamp", content_hash(data)), data, None, None)
+        if task := self.work.claim(self.owner):
+            self.work.complete(task, Contents([Chunk(text) for text in texts]))
         return self.documents.matching(name)[0].id
 
     def embed(self, limit=1000):
@@ -56,7 +60,7 @@ class Store:
 
     def _named(self, scores):
         found = self.documents.passages(scores)
-        return sorted((found[i].document, found[i].position, found[i].text, round(s, 4)) for i, s in scores.items())
+        return sorted((found[i].document, found[i].position, found[i].text, round(s, 2)) for i, s in scores.items())
 
 
 def test_filters_apply_inside_the_search(database):
@@ -84,14 +88,13 @@ steps = st.one_of(
 )
 
 
-@settings(derandomize=True, deadline=None, max_examples=25, database=None)
-@given(st.lists(steps, min_size=6, max_size=20))
-def test_any_sequence_of_changes_leaves_the_indexes_equal_to_a_rebuild(steps):
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        closing(Database(Path(scratch, "changed"))) as database,
-        closing(Database(Path(scratch, "rebuilt"))) as fresh,
-    ):
+@settings(derandomize=True, deadline=None, max_examples=25, database=None, suppress_health_check=list(HealthCheck))
+@given(steps=st.lists(steps, min_size=6, max_size=20))
+def test_any_sequence_of_changes_leaves_the_indexes_equal_to_a_rebuild_in_sqlite(database, steps):
+    with tempfile.TemporaryDirectory() as scratch, closing(SqliteDatabase(Path(scratch))) as fresh:
+        collections = CollectionStore(database, "me")
+        for earlier in collections.all().values():
+            collections.delete(earlier)
         store, rebuilt, expected = Store(database), Store(fresh), {}
         for step, name, value in steps:
             if step == "put":

@@ -1,24 +1,22 @@
 """Starts the app as a user would, and does in the browser what many tests need."""
 
 import os
-import socket
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from playwright.sync_api import Locator, Page, expect
-from playwright.sync_api import TimeoutError as PlaywrightTimeoutError
 
 from rag_chat.core.records import Answer, Turn
 from rag_chat.core.settings import Settings
+from tests.postgres import free_port
 
 ROOT = Path(__file__).parents[2]
 PATIENCE_S = int(os.environ.get("PATIENCE_S", 90))  # only a failing test waits this long
-CLICK_AGAIN_S = 10
 RAG_CHAT = [sys.executable, "-m", "rag_chat", "serve", "--port"]
 STREAMLIT = [sys.executable, "-m", "streamlit", "run", str(ROOT / "app.py"), "--server.port"]
 
@@ -42,10 +40,9 @@ class App:
 
 
 @contextmanager
-def running(command: Sequence[str], folder: Path, **variables: str) -> Iterator[App]:
+def running(command: Sequence[str], folder: Path, port: int = 0, **variables: str) -> Iterator[App]:
     """The app, started in `folder`, which has none of the project's files."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = port or free_port()
     environment = {name: value for name, value in os.environ.items() if not name.startswith("RAG_CHAT_")} | {
         "RAG_CHAT_HOME": str(folder / "home"),
         "RAG_CHAT_CACHE": str(Settings().cache),
@@ -141,15 +138,8 @@ def drop(page: Page, files: dict[str, bytes]) -> None:
     page.get_by_test_id("stFileUploaderDropzoneInput").set_input_files(payloads(files))
 
 
-def downloaded(control: Locator) -> tuple[str, bytes]:
-    """A redraw revokes the button's file, so a click that meets one is repeated."""
-    downloads = []
-    control.page.once("download", lambda download: downloads.append(download))
-    deadline = time.monotonic() + PATIENCE_S
-    while not downloads:
-        assert time.monotonic() < deadline, "Nothing was downloaded."
-        control.click()
-        with suppress(PlaywrightTimeoutError):
-            if not downloads:
-                control.page.wait_for_event("download", timeout=CLICK_AGAIN_S * 1000)
-    return downloads[0].suggested_filename, Path(downloads[0].path()).read_bytes()
+def downloaded(within: Page | Locator, name: str) -> tuple[str, bytes]:
+    link = within.get_by_role("link", name=name, exact=True)
+    with link.page.expect_download() as download:
+        link.click()
+    return download.value.suggested_filename, Path(download.value.path()).read_bytes()

@@ -39,7 +39,7 @@ def test_a_conversation_over_an_uploaded_pdf(visit, app):
     first.locator(".rc-marker").first.click()
     expect(dialog(page)).to_contain_text("handbook.pdf, p. 1")
     expect(dialog(page).locator("mark").filter(has_text="£1,440")).to_be_visible()
-    assert downloaded(button(dialog(page), "Download original")) == ("handbook.pdf", HANDBOOK)
+    assert downloaded(dialog(page), "Download original") == ("handbook.pdf", HANDBOOK)
     expect(dialog(page)).not_to_contain_text("Snakes")
     dialog(page).get_by_text("Neighbouring text").click()
     expect(dialog(page).locator(".rc-neighbour")).to_contain_text(re.compile("notice in writing|Snakes"))

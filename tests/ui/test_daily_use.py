@@ -86,7 +86,7 @@ def test_edit_a_question_and_its_search_then_copy_and_export(visit, add):
     button(turn, "Copy").click()
     expect(turn.locator(".rc-copied")).to_be_visible()
     copied = page.evaluate("navigator.clipboard.readText()")
-    name, exported = downloaded(button(page, "Export"))
+    name, exported = downloaded(page, "Export")
     assert name == "hello.md"
     for text in (copied, exported.decode().replace("\\", "")):
         assert "one sachet" in text
@@ -149,7 +149,7 @@ def test_a_long_chat_draws_only_its_latest_turns_and_follows_a_new_one(visit, li
     enter(question_box(page), "hello")
     expect(turns(page).last.locator(".rc-question")).to_have_text("hello")
     expect(button(turns(page).last, "Retry")).to_be_in_viewport()
-    assert downloaded(button(page, "Export"))[1].count(b"## Question") == 200
+    assert downloaded(page, "Export")[1].count(b"## Question") == 200
 
 
 def test_search_finds_passages_and_survives_a_refresh(visit, add):

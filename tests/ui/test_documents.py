@@ -58,7 +58,7 @@ def test_replace_keep_both_download_and_remove(page, collection):
     drop(page, {"rent.txt": b"The rent is 800."})
     button(dialog(page), "Replace").click()
     expect(page.get_by_text("version 2")).to_be_visible()
-    assert downloaded(button(page, "Download original")) == ("rent.txt", b"The rent is 800.")
+    assert downloaded(page, "Download original") == ("rent.txt", b"The rent is 800.")
 
     drop(page, {"rent.txt": b"The rent is 900."})
     button(dialog(page), "Keep both").click()

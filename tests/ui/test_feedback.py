@@ -26,7 +26,7 @@ def test_feedback_is_given_used_listed_exported_and_undone(visit, add, collectio
 
     go_to(page, "Feedback")
     expect(button(page, "Undo")).to_have_count(3)
-    assert b'"gold": [{"document": "note.txt"' in downloaded(button(page, "Export"))[1]
+    assert b'"gold": [{"document": "note.txt"' in downloaded(page, "Export")[1]
     button(page, "Undo").first.click()
     expect(button(page, "Undo")).to_have_count(2)
     assert [given.kind for given in collection.learning.feedback()] == ["right", "bad"]

@@ -161,4 +161,5 @@ def upgrade() -> None:
     op.create_index("ix_vectors_passage", "vectors", ["passage_id"], unique=False)
     # With M*, marks are part of a word, as they are in Hindi and other Indic scripts.
     tokenizer = "porter unicode61 remove_diacritics 2 categories 'L* N* M*'"
-    op.execute(f'CREATE VIRTUAL TABLE keywords USING fts5(label, body, tokenize = "{tokenizer}")')
+    if op.get_context().dialect.name == "sqlite":
+        op.execute(f'CREATE VIRTUAL TABLE keywords USING fts5(label, body, tokenize = "{tokenizer}")')

@@ -1,0 +1,75 @@
+"""Copies a whole library from one database to another, of either kind."""
+
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+
+from sqlalchemy import ColumnElement, Connection, Table, delete, insert, select, true
+
+from rag_chat.core.errors import InputError, StorageError
+from rag_chat.storage.database import Database
+from rag_chat.storage.documents import index_keywords
+from rag_chat.storage.originals import Originals, in_use
+from rag_chat.storage.schema import INSTALLATION, chats, discarded, documents, metadata, preferences, spaces
+from rag_chat.storage.sqlite.database import FILE_NAME, SqliteDatabase
+
+BATCH = 2000
+MISSING_ORIGINAL = "An original is missing or damaged. Run `rag-chat check`, then try again."
+
+Report = Callable[[str], None]
+
+
+def move(home: Path, target: Database, originals: Originals, report: Report) -> None:
+    """The target's records appear in one step, at the end. Originals that it can already reach are not copied."""
+    if not (home / FILE_NAME).is_file():
+        raise InputError(f"There is no library in {home}. Give the folder that holds {FILE_NAME}.")
+    if isinstance(target, SqliteDatabase) and target.path.samefile(home / FILE_NAME):
+        raise InputError("Set RAG_CHAT_DATABASE to the PostgreSQL database that the library should move to.")
+    with target.read() as connection:
+        require_empty(target, connection)
+    with closing(SqliteDatabase(home)) as source, source.lock("erasing"), originals.erasing(), source.read() as reading:
+        own = Originals(source)
+        for number, digest in enumerate(digests := in_use(reading), 1):
+            report(f"Copying originals: {number:,} of {len(digests):,}")
+            if (data := own.get(digest) or originals.get(digest)) is None:
+                raise StorageError(MISSING_ORIGINAL)
+            originals.put(digest, data, only_copy=True)
+        copy_records(source, reading, target, report)
+
+
+def copy_records(source: Database, reading: Connection, target: Database, report: Report = lambda _: None) -> None:
+    tables = [table for table in metadata.sorted_tables if table is not discarded]
+    with target.write() as writing:
+        require_empty(target, writing)
+        for table in reversed(tables):
+            writing.execute(delete(table).where(_travels(table)))
+        for table in tables:
+            _copy_table(table, reading, writing, report)
+            if table.dialect_options["sqlite"]["autoincrement"]:  # an id that was given out must not come again
+                target.set_last_id(writing, table, source.last_id(reading, table))
+        for number, document_id in enumerate(ids := writing.scalars(select(documents.c.id)).all(), 1):
+            report(f"Indexing documents: {number:,} of {len(ids):,}")
+            index_keywords(writing, document_id)
+        space_ids = writing.scalars(select(spaces.c.id)).all()
+    report("Indexing vectors")
+    for space_id in space_ids:
+        target.index_vectors(space_id)
+
+
+def require_empty(database: Database, connection: Connection) -> None:
+    if in_use(connection) or connection.scalar(select(chats.c.id).limit(1)):
+        raise InputError(
+            f"The library in {database.label} is not empty, and this would overwrite it. "
+            f"Set {'RAG_CHAT_DATABASE' if database.is_shared else 'RAG_CHAT_HOME'} to a new one."
+        )
+
+
+def _copy_table(table: Table, reading: Connection, writing: Connection, report: Report) -> None:
+    rows, copied = reading.execute(select(table).where(_travels(table)).execution_options(yield_per=BATCH)), 0
+    for batch in rows.mappings().partitions():
+        writing.execute(insert(table), list(map(dict, batch)))
+        report(f"Copying {table.name}: {(copied := copied + len(batch)):,}")
+
+
+def _travels(table: Table) -> ColumnElement[bool]:
+    return preferences.c.owner != INSTALLATION if table is preferences else true()
