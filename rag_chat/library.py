@@ -117,6 +117,7 @@ class Library:
 
     def lock(self, name: str) -> AbstractContextManager[object]:
         """Held by one of the library's processes at a time."""
+        self.user.require_admin()
         return self._database.lock(name)
 
     def choose_model(self, choice: ModelChoice) -> None:

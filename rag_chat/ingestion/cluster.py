@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from functools import cache, partial
 from typing import Any, TypeVar
 
-from distributed import Client, KilledWorker, get_worker, wait
+from distributed import Client, KilledWorker, get_worker
 
 from rag_chat.core.errors import ClusterError, RagChatError, StoppedError
 from rag_chat.core.records import Contents
@@ -65,8 +65,9 @@ class ClusterCrew:
             futures = [client.submit(_attempt, _Sealed(call), pure=False) for call in calls]
             self._progress.update((future.key, 0.0) for future in futures)
             try:
-                while not _have_ended(futures):
-                    report(self._progress[futures[0].key])
+                for future in futures:
+                    while not _has_ended(future):
+                        report(self._progress[future.key])
                 results = client.gather(futures)
             finally:
                 for future in futures:
@@ -106,9 +107,9 @@ class _Sealed:
         self.call = call
 
 
-def _have_ended(futures: list[Any]) -> bool:
+def _has_ended(future: Any) -> bool:
     with suppress(TimeoutError):
-        wait(futures, timeout=POLL_S)
+        future.exception(timeout=POLL_S)
         return True
     return False
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
@@ -15,7 +16,6 @@ from rag_chat.core.text import plural
 from rag_chat.ui import downloads, files, session, turn_view, uploads, welcome
 from rag_chat.ui.markup import alert, label, write
 
-PLACEHOLDER = "Ask about your documents"
 TURNS_SHOWN = 10  # so that a long chat redraws as quickly as a short one
 
 
@@ -29,11 +29,9 @@ def show() -> None:
     with st.bottom:
         _controls(collection, chat, running)
     # Outside st.bottom it lands in the same place, and also keeps the page scrolled to the latest answer.
-    if not collection.access.allows("editor"):
-        if text := st.chat_input(PLACEHOLDER, key="question"):
-            _send(collection, chat, text, [])
-    elif entry := st.chat_input(PLACEHOLDER, key="question", accept_file="multiple"):
-        _send(collection, chat, entry.text, entry.files)
+    accepted: Any = "multiple" if collection.access.allows("editor") else False
+    if entry := st.chat_input("Ask about your documents", key="question", accept_file=accepted):
+        _send(collection, chat, *((entry, []) if isinstance(entry, str) else (entry.text, entry.files)))
 
     if chat is None:
         if suggestion := welcome.show(collection):

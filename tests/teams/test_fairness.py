@@ -1,0 +1,120 @@
+"""Limits, and taking turns."""
+
+import threading
+
+import pytest
+
+from rag_chat.core.errors import LimitError, StoppedError, TooLargeError
+from rag_chat.library import Library
+from rag_chat.models import priority
+from rag_chat.models.priority import Priority
+from tests.reading.test_process import faulty_readers
+from tests.storage.support import eventually, paused, sections, states
+
+__all__ = ["faulty_readers"]
+
+
+def test_each_limit_is_one_persons_and_is_named(home, embeddings, monkeypatch):
+    for name, value in {"UPLOAD_MB": "1", "QUEUED": "2", "REQUESTS": "3"}.items():
+        monkeypatch.setenv(f"RAG_CHAT_MAX_{name}", value)
+    with Library(home, embeddings=embeddings) as library, paused(home):
+        ann, bob = map(library.as_user, ("ann@example.org", "bob@example.org"))
+        with pytest.raises(TooLargeError, match="over 1 MB"):
+            ann.collection().upload("big.txt", b"x" * (2**20 + 1))
+        for name in ("a", "b"):
+            ann.collection(name, create=True).upload("a.txt", b"Text.")
+        with pytest.raises(LimitError, match="2 files waiting"):
+            ann.collection().upload("c.txt", b"Text.")
+        with pytest.raises(LimitError, match="3 requests in a minute"):
+            for _ in range(4):
+                ann.allowance.count_request()
+        bob.allowance.count_request()
+        bob.collection().upload("c.txt", b"Text.")
+        for number in range(4):
+            library.allowance.count_request()
+            library.collection().upload(f"{number}.txt", b"x" * (2**20 + 1))
+        assert library.files_waiting() == 7
+
+
+@pytest.mark.contract
+def test_a_file_does_not_wait_for_someone_elses_import(ann, bob, faulty_readers):
+    theirs, mine = ann.collection(), bob.collection()
+    for name in ("hang.txt", "a.txt", "b.txt"):
+        theirs.upload(name, name.encode())
+    eventually(lambda: theirs.jobs()[0].progress)
+    assert states(mine.finish([mine.upload("mine.txt", b"Otters.")])) == [("mine.txt", "added")]
+    assert [job.state for job in theirs.jobs()] == ["reading", "queued", "queued"]
+
+
+@pytest.mark.contract
+def test_collections_take_turns_at_embedding(ann, bob, embeddings, monkeypatch):
+    monkeypatch.setattr("rag_chat.ingestion.steps.FETCH_PASSAGES", 2)
+    embeddings.gate.clear()
+    for library, text in ((ann, sections(*(f"topic{n}" for n in range(20)))), (bob, "Otters.")):
+        library.collection().upload("a.md", text.encode())
+        eventually(library.collection().documents)
+    embeddings.gate.set()
+    ann.collection().wait()
+    assert embeddings.seen.index("Otters.") <= 4
+
+
+class Asker(threading.Thread):
+    def __init__(self, gate, person, order):
+        super().__init__(daemon=True)
+        self.gate, self.person, self.order, self.may_end = gate, person, order, threading.Event()
+        before = sum(gate.load())
+        self.start()
+        eventually(lambda: sum(gate.load()) > before)
+
+    def run(self):
+        with self.gate.question(self.person):
+            self.order.append(self.person)
+            self.may_end.wait()
+
+
+@pytest.fixture
+def gate(monkeypatch):
+    monkeypatch.setattr(priority, "AT_ONCE", 1)
+    monkeypatch.setattr(priority, "HEAD_START_S", 600)
+    return Priority()
+
+
+def test_questions_go_by_turns_and_not_by_arrival(gate):
+    order = []
+    askers = [Asker(gate, person, order) for person in ("ann", "ann", "ann", "bob", "cy")]
+    assert gate.load() == (1, 4)
+    for asker in reversed(askers):
+        asker.may_end.set()
+    eventually(lambda: len(order) == 5)
+    assert order == ["ann", "bob", "cy", "ann", "ann"]
+
+
+def test_a_long_question_holds_others_back_only_at_first(gate, monkeypatch):
+    order = []
+    askers = [Asker(gate, person, order) for person in ("ann", "ann", "ann", "ann", "bob")]
+    with pytest.raises(LimitError, match="4 questions under way"), gate.question("ann"):
+        pass
+    monkeypatch.setattr(priority, "HEAD_START_S", 0)
+    eventually(lambda: len(order) == 3)
+    assert (sorted(order), gate.load()) == (["ann", "ann", "bob"], (3, 2))
+    for asker in askers:
+        asker.may_end.set()
+
+
+def test_a_question_that_is_stopped_while_it_waits_gives_up_its_place(gate):
+    def stop():
+        raise StoppedError
+
+    with gate.question(), pytest.raises(StoppedError), gate.question("ann", stop):
+        pass
+    assert gate.load() == (0, 0)
+
+
+def test_indexing_gets_a_share_when_questions_never_end(gate, monkeypatch):
+    monkeypatch.setattr(priority, "MAX_WAIT_S", 0.01)
+    monkeypatch.setattr(priority, "SHARED_S", 600)
+    with gate.question():
+        gate.give_way()
+        monkeypatch.setattr(priority, "MAX_WAIT_S", 600)
+        (step := threading.Thread(target=gate.give_way, daemon=True)).start()
+        eventually(lambda: not step.is_alive())
