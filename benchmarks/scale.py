@@ -3,7 +3,7 @@
 HOME is grown to that size from the passages of real libraries. A made document has a topic, which is the mean of two
 real vectors. Each of its passages adds to that the difference between another real vector and its nearest neighbour,
 so the vectors have real clusters and real covariance. Its text is words of the same three passages. Queries are the
-starts of real passages, through the real embedder.
+starts of real passages, through the real embedder. With RAG_CHAT_DATABASE, it is that library which is grown and timed.
 """
 
 import json
@@ -23,6 +23,7 @@ from rag_chat.core.records import Chunk, Contents
 from rag_chat.models.catalog import EMBEDDER
 from rag_chat.storage import schema
 from rag_chat.storage.documents import Origin, save_document
+from rag_chat.storage.opening import open_database
 from rag_chat.storage.search import SearchIndex
 from rag_chat.storage.spaces import SpaceStore, unpack
 from rag_chat.storage.sqlite.database import SqliteDatabase
@@ -43,7 +44,7 @@ def seeds(homes):
 def grow(home, size, texts, real):
     with Library(home) as library:
         collection_id, start = library.collection().id, len(library.collection().documents())
-    database, random = SqliteDatabase(home), np.random.default_rng(start)
+    database, random = open_database(home, library.settings.database_url), np.random.default_rng(start)
     spaces, flat = SpaceStore(database), faiss.IndexFlatIP(real.shape[1])
     flat.add(real)
     residuals = real - real[flat.search(real, 2)[1][:, 1]] if start * PER_DOCUMENT < size else real
@@ -76,12 +77,15 @@ def measure(home, questions):
     documents, listing = timed(collection.documents)
     report = {"passages": sum(d.passages for d in documents), "open_ms": opening, "list_ms": listing}
     queries = library.models.embed(EMBEDDER.name, questions)[:, None]
-    database, before = SqliteDatabase(home), psutil.Process().memory_info().rss
+    database, before = open_database(home, library.settings.database_url), psutil.Process().memory_info().rss
     index, space = SearchIndex(database, collection.id), SpaceStore(database).all(collection.id)[0].id
     report["load_ms"] = timed(lambda: index.by_vectors(space, queries[0], None, 10))[1]
     scopes = {"all": None, "one_file": [documents[7].id], "half": [d.id for d in documents[::2]]}
     found = {}
     for name, scope in scopes.items():
+        report[f"vector_ms {name} 200"] = median_ms(
+            lambda q, s=scope: index.by_vectors(space, q, s, 200), queries[:30]
+        )[1]
         found[name], report[f"vector_ms {name}"] = median_ms(
             lambda q, s=scope: index.by_vectors(space, q, s, 10), queries
         )

@@ -16,7 +16,7 @@ LOCAL_READERS = 3  # each for another person, so that a short file does not wait
 
 class Crew(Protocol):
     def capacity(self) -> tuple[int, int]:
-        """How many files can be read at once, and how many of them may be one person's."""
+        """How many files can be read, and spaces filled, at once. Then how many of one person or collection."""
 
     def read(self, request: Request, report: Callable[[float], None], preview: Callable[[Contents], None]) -> Contents:
         """`report` may raise to abandon the file."""

@@ -111,11 +111,12 @@ class Worker:
             self._begin(task, task.owner, partial(self._steps.read, task))
         if not tasks:
             self._crew.rest()
-        filling = {work.id for work in running if isinstance(work, Space)}
-        if len(filling) < share:
-            for space in self._next_spaces(tasks, filling)[: share - len(filling)]:
+        filling = [work for work in running if isinstance(work, Space)]
+        for space in self._next_spaces(tasks) if len(filling) < slots else ():
+            siblings = [other.id for other in filling if other.collection_id == space.collection_id]
+            if len(filling) < slots and len(siblings) < share and space.id not in siblings:
                 self._originals.erase()  # passwords and old versions do not wait for a long spell of embedding
-                filling.add(space.id)
+                filling.append(space)
                 self._begin(space, space.id, partial(self._embed, space))
         return bool(tasks or filling)
 
@@ -125,11 +126,10 @@ class Worker:
         owners = sorted(self._queue.owners(), key=lambda owner: (counts[owner], self._served.get(owner, 0)))
         return next(filter(None, (self._queue.claim(owner, begun) for owner in owners if counts[owner] < share)), None)
 
-    def _next_spaces(self, begun: Sequence[Task], filling: set[int]) -> list[Space]:
+    def _next_spaces(self, begun: Sequence[Task]) -> list[Space]:
         now, growing = time.monotonic(), {task.collection_id for task in begun}
-        waiting = [space for space in self._unfilled() if space.id not in filling]
-        waits = {space: now - self._served.setdefault(space.id, now) for space in waiting}
-        due = [space for space in waiting if space.collection_id not in growing or waits[space] > READING_FIRST_S]
+        waits = {space: now - self._served.setdefault(space.id, now) for space in self._unfilled()}
+        due = [space for space in waits if space.collection_id not in growing or waits[space] > READING_FIRST_S]
         return sorted(due, key=lambda space: -waits[space])
 
     def _begin(self, work: Task | Space, turn: Hashable, step: Callable[[Callable[[], None]], None]) -> None:

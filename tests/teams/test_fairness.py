@@ -9,7 +9,7 @@ from rag_chat.library import Library
 from rag_chat.models import priority
 from rag_chat.models.priority import Priority
 from tests.reading.test_process import faulty_readers
-from tests.storage.support import eventually, paused, sections, states
+from tests.storage.support import WordCounts, eventually, paused, states
 
 __all__ = ["faulty_readers"]
 
@@ -47,15 +47,30 @@ def test_a_file_does_not_wait_for_someone_elses_import(ann, bob, faulty_readers)
 
 
 @pytest.mark.contract
-def test_collections_take_turns_at_embedding(ann, bob, embeddings, monkeypatch):
-    monkeypatch.setattr("rag_chat.ingestion.steps.FETCH_PASSAGES", 2)
+def test_a_file_does_not_wait_for_someone_elses_embedding(ann, bob, embeddings, monkeypatch):
     embeddings.gate.clear()
-    for library, text in ((ann, sections(*(f"topic{n}" for n in range(20)))), (bob, "Otters.")):
-        library.collection().upload("a.md", text.encode())
-        eventually(library.collection().documents)
-    embeddings.gate.set()
-    ann.collection().wait()
-    assert embeddings.seen.index("Otters.") <= 4
+    embed = embeddings.embed_documents
+    monkeypatch.setattr(
+        embeddings,
+        "embed_documents",
+        lambda texts: embed(texts) if "Slow." in texts else WordCounts().embed_documents(texts),
+    )
+    ann.collection().upload("a.txt", b"Slow.")
+    eventually(ann.collection().documents)
+    bob.collection().finish([bob.collection().upload("b.txt", b"Otters.")])
+    assert [library.collection().backlog().passages for library in (ann, bob)] == [1, 0]
+
+
+def test_people_take_turns_at_one_reader(library, home, monkeypatch):
+    monkeypatch.setattr("rag_chat.ingestion.crew.LOCAL_READERS", 1)
+    library.collection().share("everyone", "editor")
+    ann, bob = (library.as_user(f"{name}@example.org").collection("default (local)") for name in ("ann", "bob"))
+    with paused(home):
+        for collection, name in [(ann, "a1"), (ann, "a2"), (ann, "a3"), (bob, "b1"), (bob, "b2")]:
+            collection.upload(f"{name}.txt", name.encode())
+    ann.wait()
+    in_order = sorted(ann.documents(), key=lambda document: ann.passages(document.id)[0].id)
+    assert "".join(document.name[0] for document in in_order) in ("ababa", "babaa")
 
 
 class Asker(threading.Thread):
