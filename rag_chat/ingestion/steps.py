@@ -13,7 +13,7 @@ from rag_chat.storage.spaces import Space, SpaceStore
 from rag_chat.storage.work import Task, WorkQueue
 
 FETCH_PASSAGES = 256  # enough to sort into batches of like length
-MAX_FETCHES = 16  # together, for a cluster
+MAX_FETCHES = 8  # together, for a cluster. Storing them holds up the collection's other writes
 
 
 class Steps:

@@ -167,11 +167,11 @@ def index_keywords(connection: Connection, document_id: str) -> None:
     if collection_id := connection.scalar(select(documents.c.collection_id).where(documents.c.id == document_id)):
         index = keywords.of(connection)
         index.remove(connection, select(passages.c.id).where(passages.c.document_id == document_id))
-        index.add(connection, collection_id, keyword_entries(connection, document_id))
+        index.add(connection, collection_id, keyword_entries(connection, passages.c.document_id == document_id))
 
 
-def keyword_entries(connection: Connection, document_id: str) -> list[keywords.Entry]:
-    found = load_passages(connection, passages.c.document_id == document_id)
+def keyword_entries(connection: Connection, which: ColumnElement[bool]) -> list[keywords.Entry]:
+    found = load_passages(connection, which)
     return [keywords.entry(passage.id, passage.document, passage.title, passage) for passage in found]
 
 

@@ -63,11 +63,10 @@ def _keywords(database: Database, repair: bool) -> Iterator[str]:
         stored = connection.execute(select(documents.c.id, documents.c.collection_id, documents.c.name)).all()
     yield from faults
     for document_id, collection_id, name in stored if repair or not faults else ():
-        own = select(passages.c.id).where(passages.c.document_id == document_id)
+        own = passages.c.document_id == document_id
         with database.write(collection_id) as connection:
-            if not keywords.of(connection).holds(
-                connection, collection_id, own, keyword_entries(connection, document_id)
-            ):
+            ids, entries = select(passages.c.id).where(own), keyword_entries(connection, own)
+            if not keywords.of(connection).holds(connection, collection_id, ids, entries):
                 if repair:
                     index_keywords(connection, document_id)
                 yield f"The keywords of {name} are out of date."

@@ -7,13 +7,14 @@ from pathlib import Path
 from sqlalchemy import ColumnElement, Connection, Table, delete, insert, select, true
 
 from rag_chat.core.errors import InputError, StorageError
+from rag_chat.storage import keywords
 from rag_chat.storage.database import Database
-from rag_chat.storage.documents import index_keywords
+from rag_chat.storage.documents import keyword_entries
 from rag_chat.storage.originals import Originals, in_use
-from rag_chat.storage.schema import INSTALLATION, chats, discarded, documents, metadata, preferences, spaces
+from rag_chat.storage.schema import INSTALLATION, chats, collections, discarded, metadata, passages, preferences, spaces
 from rag_chat.storage.sqlite.database import FILE_NAME, SqliteDatabase
 
-BATCH = 2000
+BATCH, KEYWORD_BATCH = 2000, 20_000
 MISSING_ORIGINAL = "An original is missing or damaged. Run `rag-chat check`, then try again."
 
 Report = Callable[[str], None]
@@ -47,9 +48,7 @@ def copy_records(source: Database, reading: Connection, target: Database, report
             _copy_table(table, reading, writing, report)
             if table.dialect_options["sqlite"]["autoincrement"]:  # an id that was given out must not come again
                 target.set_last_id(writing, table, source.last_id(reading, table))
-        for number, document_id in enumerate(ids := writing.scalars(select(documents.c.id)).all(), 1):
-            report(f"Indexing documents: {number:,} of {len(ids):,}")
-            index_keywords(writing, document_id)
+        _index_keywords(writing, report)
         space_ids = writing.scalars(select(spaces.c.id)).all()
     report("Indexing vectors")
     for space_id in space_ids:
@@ -69,6 +68,18 @@ def _copy_table(table: Table, reading: Connection, writing: Connection, report: 
     for batch in rows.mappings().partitions():
         writing.execute(insert(table), list(map(dict, batch)))
         report(f"Copying {table.name}: {(copied := copied + len(batch)):,}")
+
+
+def _index_keywords(connection: Connection, report: Report) -> None:
+    """Many passages at a time, because PostgreSQL slows with each change that one transaction makes to a count."""
+    done = 0
+    for collection_id in connection.scalars(select(collections.c.id)).all():
+        own = passages.c.collection_id == collection_id
+        ids = connection.scalars(select(passages.c.id).where(own).order_by(passages.c.id)).all()
+        for batch in (ids[start : start + KEYWORD_BATCH] for start in range(0, len(ids), KEYWORD_BATCH)):
+            entries = keyword_entries(connection, own & passages.c.id.between(batch[0], batch[-1]))
+            keywords.of(connection).add(connection, collection_id, entries)
+            report(f"Indexing keywords: {(done := done + len(batch)):,}")
 
 
 def _travels(table: Table) -> ColumnElement[bool]:

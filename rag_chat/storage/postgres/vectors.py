@@ -9,8 +9,9 @@ from sqlalchemy import Connection, text
 from rag_chat.storage.database import Database
 from rag_chat.storage.postgres.keywords import size_of
 
-EXACT_UP_TO = 50_000  # vectors. A narrower filter is searched exactly too, because it would ruin the graph's recall
-MIN_CANDIDATES, MAX_CANDIDATES = 200, 1000  # that the graph search keeps. The second is pgvector's limit
+EXACT_UP_TO = 150_000  # vectors, which take about 40 ms. So narrow a filter is searched exactly too
+# On 200,000 vectors, recall@10 is 0.96 with these, and 0.68 with pgvector's default graph and 200 candidates.
+GRAPH, CANDIDATES = "m = 32, ef_construction = 200", 1000
 MAX_VISITS = 100_000  # while it looks for more that pass a filter
 
 _IS_BUILT = text("SELECT indisvalid FROM pg_index WHERE indexrelid = to_regclass(:name)")
@@ -38,7 +39,7 @@ class PgvectorSearch:
             if is_built and size_of(connection, document_ids, EXACT_UP_TO + 1) > EXACT_UP_TO:
                 vector = _as_indexed(queries.shape[1])
                 connection.exec_driver_sql(
-                    f"SET LOCAL hnsw.ef_search = {min(max(limit, MIN_CANDIDATES), MAX_CANDIDATES)};"
+                    f"SET LOCAL hnsw.ef_search = {CANDIDATES};"
                     f"SET LOCAL hnsw.iterative_scan = relaxed_order; SET LOCAL hnsw.max_scan_tuples = {MAX_VISITS};"
                     "SET LOCAL enable_sort = off"  # the planner takes the graph to be slower than it is
                 )
@@ -62,7 +63,7 @@ def build_index(connection: Connection, space_id: int) -> None:
     dimensions = connection.scalar(text(f"SELECT vector_dims(vector) FROM vectors WHERE {mine} LIMIT 1"))
     for unusable in [name, *connection.scalars(_ORPHANS).all()]:  # a build that was cut short leaves one
         connection.execute(text(f"DROP INDEX CONCURRENTLY IF EXISTS {unusable}"))
-    graph = f"hnsw (({_as_indexed(dimensions)}) halfvec_ip_ops)"
+    graph = f"hnsw (({_as_indexed(dimensions)}) halfvec_ip_ops) WITH ({GRAPH})"
     connection.execute(text(f"CREATE INDEX CONCURRENTLY {name} ON vectors USING {graph} WHERE {mine}"))
 
 
