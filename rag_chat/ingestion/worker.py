@@ -19,6 +19,7 @@ from rag_chat.storage.work import Task, WorkQueue
 logger = logging.getLogger(__name__)
 
 POLL_S = 1.0  # for work that another process has queued
+LOOK_S = 0.2  # between looks for other work while files are being read. A look can take longer than a small file
 RETRY_S = 30.0  # at most. The first tries come sooner
 LANGUAGES_RETRY_S = 600.0  # a download that fails holds up other work meanwhile
 READING_FIRST_S = 30.0  # reading makes a file searchable by keyword, so embedding waits for it, but no longer than this
@@ -39,6 +40,8 @@ class Worker:
         self._running: dict[Task | Space, threading.Thread] = {}
         self._failure: BaseException | None = None  # of any running step, which calls the others off
         self._served: dict[Hashable, float] = {}  # when each person and space last had a turn
+        self._owners: Sequence[str] = ()  # of the waiting files, at the last look
+        self._looked = 0.0
 
     def error(self, waiting_for: Sequence[Space]) -> RagChatError | None:
         """Why all work has paused, or else why one of these spaces is not being filled."""
@@ -87,10 +90,10 @@ class Worker:
     def _work(self) -> None:
         if self._queue.owners() or self._unfilled():
             with self._database.lock("jobs", wait=False):
-                self._failure = None
+                self._failure, self._owners = None, ()
                 try:
                     while self._dispatch():
-                        self._woken.wait(POLL_S)
+                        self._woken.wait(LOOK_S)
                 finally:
                     self._failure = self._failure or StoppedError()
                     for thread in list(self._running.values()):
@@ -104,26 +107,35 @@ class Worker:
         running = list(self._running)  # before the check, because a step that fails notes that and then leaves
         if self._failure or self._stopping.is_set():
             raise self._failure or StoppedError
+        tasks = self._start_reading([work for work in running if isinstance(work, Task)])
+        if tasks and time.monotonic() - self._looked < LOOK_S:
+            return True
+        self._owners, self._looked = self._queue.owners(), time.monotonic()
+        if not (tasks := self._start_reading(tasks)):
+            self._crew.rest()
+        return bool(self._start_filling([work for work in running if isinstance(work, Space)], tasks) or tasks)
+
+    def _start_reading(self, tasks: list[Task]) -> list[Task]:
         slots, share = self._crew.capacity()
-        tasks = [work for work in running if isinstance(work, Task)]
         while len(tasks) < slots and (task := self._next_file(tasks, share)):
             tasks.append(task)
             self._begin(task, task.owner, partial(self._steps.read, task))
-        if not tasks:
-            self._crew.rest()
-        filling = [work for work in running if isinstance(work, Space)]
-        for space in self._next_spaces(tasks) if len(filling) < slots else ():
+        return tasks
+
+    def _start_filling(self, filling: list[Space], tasks: Sequence[Task]) -> list[Space]:
+        slots, share = self._crew.capacity()
+        for space in self._next_spaces(tasks):
             siblings = [other.id for other in filling if other.collection_id == space.collection_id]
             if len(filling) < slots and len(siblings) < share and space.id not in siblings:
                 self._originals.erase()  # passwords and old versions do not wait for a long spell of embedding
                 filling.append(space)
                 self._begin(space, space.id, partial(self._embed, space))
-        return bool(tasks or filling)
+        return filling
 
     def _next_file(self, begun: Sequence[Task], share: int) -> Task | None:
         """People take turns."""
         counts = Counter(task.owner for task in begun)
-        owners = sorted(self._queue.owners(), key=lambda owner: (counts[owner], self._served.get(owner, 0)))
+        owners = sorted(self._owners, key=lambda owner: (counts[owner], self._served.get(owner, 0)))
         return next(filter(None, (self._queue.claim(owner, begun) for owner in owners if counts[owner] < share)), None)
 
     def _next_spaces(self, begun: Sequence[Task]) -> list[Space]:

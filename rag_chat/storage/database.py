@@ -60,8 +60,8 @@ class Database(ABC):
         """All its statements see one moment."""
 
     @abstractmethod
-    def write(self, subject: int | str = "") -> AbstractContextManager[Connection]:
-        """Writers with the same subject, such as a collection's id, go one at a time. Others may too."""
+    def write(self, *subjects: int | str) -> AbstractContextManager[Connection]:
+        """Writers that have a subject in common, such as a collection's id, go one at a time. Others may too."""
 
     @abstractmethod
     def lock(self, name: str, *, wait: bool = True) -> AbstractContextManager[object]:

@@ -31,8 +31,7 @@ def check(database: Database, originals: Originals, repair: bool) -> list[Proble
         if unused := originals.unused():
             problems.append(Problem(f"The library holds {plural(len(unused), 'file')} of no document.", repair))
         if repair:
-            for name in unused:
-                originals.delete(name)
+            originals.delete(unused)
             with database.write() as connection:
                 discard(connection, PASSAGES)
         problems += _originals(database, originals, repair)

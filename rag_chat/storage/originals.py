@@ -5,7 +5,7 @@ import os
 import re
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from io import BytesIO
 from pathlib import Path
@@ -26,6 +26,7 @@ DIGEST = re.compile("[0-9a-f]{64}")
 OUR_FILE = re.compile(rf"{DIGEST.pattern}(\.partial)?|partial")
 PASSAGES, PASSWORD = "passages", "password"
 MAX_COMPACTED_BYTES = 500_000_000  # takes a few seconds, during which nothing else can write
+DELETED_TOGETHER = 50
 _USERS = (documents.c.content_hash, jobs.c.content_hash, lessons.c.content_hash)
 
 
@@ -42,8 +43,8 @@ def discard(connection: Connection, what: str | None) -> None:
         connection.execute(insert(discarded), {"content_hash": what})
 
 
-def in_use(connection: Connection, digest: str | None = None) -> set[str]:
-    users = (select(column).where(column == digest if digest else column.is_not(None)) for column in _USERS)
+def in_use(connection: Connection, among: Sequence[str] | None = None) -> set[str]:
+    users = (select(column).where(column.is_not(None) if among is None else column.in_(among)) for column in _USERS)
     return set(connection.scalars(union(*users)))
 
 
@@ -115,13 +116,14 @@ class Originals:
             used = in_use(connection)
         return [name for path in paths if OUR_FILE.fullmatch(name := path.rpartition("/")[2]) and name not in used]
 
-    def delete(self, name: str) -> None:
-        """Unless it is in use."""
-        digest = name.removesuffix(".partial")
-        with self._database.write(digest) as connection, self._errors():
-            self._remove(f"{digest}.partial")
-            if not in_use(connection, digest):
-                self._remove(digest)
+    def delete(self, names: Iterable[str]) -> None:
+        """Those that are not in use. The caller holds `erasing`."""
+        digests = sorted({name.removesuffix(".partial") for name in names})
+        for batch in (digests[start : start + DELETED_TOGETHER] for start in range(0, len(digests), DELETED_TOGETHER)):
+            with self._database.write(*batch) as connection, self._errors():
+                for name in {*batch, *(f"{digest}.partial" for digest in batch)} - in_use(connection, batch):
+                    with suppress(FileNotFoundError):
+                        self._files.rm_file(self._path(name))
 
     def erase(self, max_compacted_bytes: float = MAX_COMPACTED_BYTES) -> None:
         """Take off the disk all that is left of what was discarded: originals, keywords and old database pages."""
@@ -130,8 +132,7 @@ class Originals:
         with self._database.storage_errors(), self.erasing():
             if not (noted := self._discarded()):  # another process has just done it
                 return
-            for digest in set(filter(DIGEST.fullmatch, noted.values())):
-                self.delete(digest)
+            self.delete(filter(DIGEST.fullmatch, noted.values()))
             self._forget_unpacked()
             if not all(map(DIGEST.fullmatch, noted.values())):
                 self._database.wipe(PASSAGES in noted.values(), max_compacted_bytes)
@@ -143,7 +144,7 @@ class Originals:
     def _forget_unpacked(self) -> None:
         for folder in self._unpacked.glob("*"):
             with self._database.read() as connection:
-                if not in_use(connection, folder.stem):
+                if not in_use(connection, [folder.stem]):
                     shutil.rmtree(folder, ignore_errors=True)  # Windows keeps what is loaded, until the next time
 
     def _discarded(self) -> dict[int, str]:
@@ -168,10 +169,6 @@ class Originals:
             partial.replace(self._path(name))
         finally:
             partial.unlink(missing_ok=True)
-
-    def _remove(self, name: str) -> None:
-        with suppress(FileNotFoundError):
-            self._files.rm_file(self._path(name))
 
     @contextmanager
     def _errors(self) -> Iterator[None]:

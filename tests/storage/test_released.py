@@ -1,10 +1,35 @@
 """released/ has homes as earlier versions wrote them. Never rewrite one: a change of format needs a migration."""
 
 import shutil
+from contextlib import ExitStack
 from pathlib import Path
+
+import pytest
 
 from rag_chat.library import Library
 from tests.storage.support import assert_search_agrees, contents
+
+
+@pytest.mark.contract
+def test_a_library_of_the_fourth_format_keeps_its_people_apart(home, backend, request, monkeypatch):
+    released = Path(__file__).with_name("released") / ("0004" if backend == "sqlite" else "postgres-0004")
+    shutil.copytree(released, home)
+    with ExitStack() as cleanup:
+        if backend == "postgres":
+            server = request.getfixturevalue("postgres")
+            monkeypatch.setenv("RAG_CHAT_DATABASE", url := cleanup.enter_context(server.database(migrated=False)))
+            server.run((home / "library.sql").read_text("utf-8"), url)
+        library = cleanup.enter_context(Library(home))
+        ann = library.as_user("ann@example.org")
+        assert (library.collections(), ann.collections()) == (["default"], ["default", "default (local)"])
+        assert ann.collection().original("own.txt") == b"The safe is behind the clock."
+        assert [turn.answer.text for chat in ann.chats.find() for turn in ann.chats.turns(chat.id)] == [
+            "It says so. [1]"
+        ]
+        both = library.collection(), ann.collection("default (local)")
+        assert [each.ask("What does it run on?").sentences[0].text for each in both] == ["Diesel.", "Coal."]
+        assert both[1].finish([both[1].upload("new.txt", b"Added later.")])[0].state == "added"
+        assert_search_agrees(library)
 
 
 def test_a_home_of_the_third_format_keeps_its_feedback_lesson_and_token(home):

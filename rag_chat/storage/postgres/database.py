@@ -24,6 +24,7 @@ SESSION = (
     "SET tcp_keepalives_idle = 30",  # so that the locks of a machine that has vanished are freed
     "SET tcp_keepalives_interval = 5",
 )
+_WAIT_FOR = text("SELECT pg_advisory_xact_lock(key) FROM unnest(CAST(:keys AS bigint[])) AS key")
 
 
 class PostgresDatabase(Database):
@@ -55,9 +56,9 @@ class PostgresDatabase(Database):
             yield connection.execution_options(isolation_level="REPEATABLE READ")
 
     @contextmanager
-    def write(self, subject: int | str = "") -> Iterator[Connection]:
+    def write(self, *subjects: int | str) -> Iterator[Connection]:
         with self.storage_errors(), self._engine.begin() as connection:
-            connection.execute(select(func.pg_advisory_xact_lock(_key("write", subject))))
+            connection.execute(_WAIT_FOR, {"keys": [_key("write", subject) for subject in subjects or [""]]})
             yield connection
 
     @contextmanager

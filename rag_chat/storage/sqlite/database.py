@@ -40,7 +40,7 @@ class SqliteDatabase(Database):
     def read(self) -> AbstractContextManager[Connection]:
         return self._transaction("BEGIN")
 
-    def write(self, subject: int | str = "") -> AbstractContextManager[Connection]:
+    def write(self, *subjects: int | str) -> AbstractContextManager[Connection]:
         """Takes the write lock at once: SQLite fails, rather than waits, when a reading transaction starts to write."""
         return self._transaction("BEGIN IMMEDIATE")
 
