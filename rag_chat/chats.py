@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from rag_chat.collection import Collection
 from rag_chat.conversation.export import to_markdown
 from rag_chat.conversation.turn import checked_question
+from rag_chat.core.allowance import check_questions
 from rag_chat.core.errors import InputError, NotFoundError, RagChatError, StoppedError
 from rag_chat.core.events import StageEvent, apply
 from rag_chat.core.records import Answer, Chat, Job, Message, Turn
@@ -103,7 +104,10 @@ class Chats:
         chat = self.get(chat_id)
         turn = Turn(replacing or 0, checked_question(question), Answer(), "running", "Getting ready")
         writer, stopped = secrets.token_hex(8), threading.Event()
+        is_limited = self._collection(chat.collection).access.user.is_limited
         with self._lock:
+            if is_limited:  # here too, because those that wait for an earlier one of their chat have no place in line
+                check_questions(sum(not running.stopped.is_set() for running in self._in(None)))
             earlier = [running.stopped for running in self._in(chat_id)]
             if replacing is None:
                 turn = replace(turn, id=self._store.add_turn(chat_id, turn, writer))

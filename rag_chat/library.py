@@ -172,7 +172,9 @@ class Library:
     def move_in(self, home: str | PathLike[str] | None = None, report: Callable[[str], None] = lambda _: None) -> None:
         """Fill this empty library from the SQLite one in a home, which is left as it is."""
         self.user.require_admin()
-        transfer.move(Path(home or self.settings.home), self._database, self._originals, report)
+        transfer.move(
+            Path(home or self.settings.home), self.settings.originals, self._database, self._originals, report
+        )
         self._forget_collections()
 
     def check(self, *, repair: bool = False) -> list[integrity.Problem]:

@@ -17,8 +17,6 @@ class Services:
     def __init__(self, settings: Settings, database: Database, models: Models) -> None:
         self.settings, self.database, self.models = settings, database, models
         self.originals = Originals(database, settings.originals)
-        if database.is_shared:
-            self.originals.check_location()
         self.worker = Worker(database, self.originals, crew_for(settings, models), models.own_embedder)
         self._loaded: dict[int, tuple[Searches, Learned]] = {}
         self._loading = threading.Lock()

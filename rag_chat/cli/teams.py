@@ -43,4 +43,4 @@ def move(home: Annotated[Path | None, typer.Argument(help="Default: RAG_CHAT_HOM
     """Copy a home's whole library into the empty database at RAG_CHAT_DATABASE."""
     with open_library() as library, status_line() as report:
         library.move_in(home, report)
-    tell("The library is in the database now. The home's own library.db is unchanged, and is no longer used.")
+    tell("The library is in the database now. The one in the home is unchanged: see docs/teams.md to delete it.")

@@ -11,6 +11,12 @@ if TYPE_CHECKING:
     from limits.strategies import RateLimiter
 
 MB = 2**20
+MAX_QUESTIONS = 4  # of one person's, at a time
+
+
+def check_questions(under_way: int) -> None:
+    if under_way >= MAX_QUESTIONS:
+        raise LimitError(f"You have {MAX_QUESTIONS} questions under way, which is the limit. Wait for an answer.")
 
 
 class Allowance:

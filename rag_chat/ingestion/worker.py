@@ -85,7 +85,8 @@ class Worker:
             except Exception as error:  # noqa: BLE001 - it is shown to whoever waits, and the work is tried again
                 self._woken.clear()
                 self._error, pause = _explained(error), min(2 * pause, RETRY_S)
-            self._woken.wait(pause)
+            if not self._stopping.is_set():
+                self._woken.wait(pause)
 
     def _work(self) -> None:
         if self._queue.owners() or self._unfilled():

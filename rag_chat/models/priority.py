@@ -8,13 +8,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from rag_chat.core.allowance import check_questions
 from rag_chat.core.errors import LimitError
 
 # Indexing waits this long for a gap between questions, and then goes on beside them for a while.
 MAX_WAIT_S, SHARED_S = 5.0, 2.5
 AT_ONCE = max(2, (os.cpu_count() or 1) // 4)  # questions. One already keeps several cores busy
 HEAD_START_S = 3.0  # a question holds others back no longer than this, be it a long list or a silent server
-RUNNING_EACH, MAX_EACH, MAX_QUESTIONS = 2, 4, 64
+RUNNING_EACH, MAX_IN_ALL = 2, 64
 POLL_S = 0.2
 
 
@@ -41,10 +42,10 @@ class Priority:
         """One without a person is the computer's own user's, and is neither refused nor kept waiting."""
         ticket = _Ticket(person, None if person else time.monotonic())
         with self._changed:
-            if person and sum(other.person == person for other in self._tickets) >= MAX_EACH:
-                raise LimitError(f"You have {MAX_EACH} questions under way, which is the limit. Wait for an answer.")
-            if person and len(self._tickets) >= MAX_QUESTIONS:
-                raise LimitError(f"The server is busy with {MAX_QUESTIONS} questions. Try again in a minute.")
+            if person:
+                check_questions(sum(other.person == person for other in self._tickets))
+                if len(self._tickets) >= MAX_IN_ALL:
+                    raise LimitError(f"The server is busy with {MAX_IN_ALL} questions. Try again in a minute.")
             self._tickets.append(ticket)
         try:
             while ticket.began is None:

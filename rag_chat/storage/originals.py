@@ -21,7 +21,7 @@ from rag_chat.core.errors import InputError, RagChatError, StorageError
 from rag_chat.storage.database import Database
 from rag_chat.storage.schema import INSTALLATION, discarded, documents, jobs, lessons, preferences
 
-FOLDER_NAME = "originals"
+FOLDER_NAME, MARK = "originals", "README.txt"
 DIGEST = re.compile("[0-9a-f]{64}")
 OUR_FILE = re.compile(rf"{DIGEST.pattern}(\.partial)?|partial")
 PASSAGES, PASSWORD = "passages", "password"
@@ -60,20 +60,27 @@ class Originals:
             self._files, self._folder = url_to_fs(location) if location else default
         except (ImportError, ValueError, OSError) as error:
             raise InputError(f"RAG_CHAT_ORIGINALS cannot be used: {error}.") from None
+        if database.is_shared:
+            self._folder = self._own_folder()
 
-    def check_location(self) -> None:
-        """Processes that share a database must see the same files, or each would fail the others' uploads."""
+    def _own_folder(self) -> str:
+        """A server's database has a folder to itself, so that no other library takes its files for unused ones.
+
+        All its processes must see that folder, or each would fail the others' uploads.
+        """
         this = {"owner": INSTALLATION, "name": "originals"}
         with self._database.write("originals") as connection, self._errors():
-            if not (mark := connection.scalar(select(preferences.c.value).filter_by(**this))):
-                mark = f"library-{secrets.token_hex(8)}"
-                self._write(mark, b"A RAG Chat database keeps its originals here.", only_copy=True)
-                connection.execute(insert(preferences), this | {"value": mark})
-            elif not self._files.exists(self._path(mark)):
+            if not (name := connection.scalar(select(preferences.c.value).filter_by(**this))):
+                name = f"library-{secrets.token_hex(8)}"
+                self._files.makedirs(self._path(name), exist_ok=True)
+                self._files.pipe_file(self._path(f"{name}/{MARK}"), b"A RAG Chat database keeps its originals here.")
+                connection.execute(insert(preferences), this | {"value": name})
+            elif not self._files.exists(self._path(f"{name}/{MARK}")):
                 raise InputError(
-                    f"This database keeps its originals somewhere else than {self._folder}. Set RAG_CHAT_ORIGINALS to "
-                    f"the place that has the file {mark}, and to the same place for every process."
+                    f"This database's originals are not in {self._folder}. Set RAG_CHAT_ORIGINALS to the place that "
+                    f"has the folder {name}, and to the same place for every process."
                 )
+        return self._path(name)
 
     def erasing(self) -> AbstractContextManager[object]:
         """Hold this to keep any process from erasing."""

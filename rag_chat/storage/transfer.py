@@ -20,8 +20,8 @@ MISSING_ORIGINAL = "An original is missing or damaged. Run `rag-chat check`, the
 Report = Callable[[str], None]
 
 
-def move(home: Path, target: Database, originals: Originals, report: Report) -> None:
-    """The target's records appear in one step, at the end. Originals that it can already reach are not copied."""
+def move(home: Path, location: str | None, target: Database, originals: Originals, report: Report) -> None:
+    """The target's records appear in one step, at the end."""
     if not (home / FILE_NAME).is_file():
         raise InputError(f"There is no library in {home}. Give the folder that holds {FILE_NAME}.")
     if isinstance(target, SqliteDatabase) and target.path.samefile(home / FILE_NAME):
@@ -29,10 +29,10 @@ def move(home: Path, target: Database, originals: Originals, report: Report) -> 
     with target.read() as connection:
         require_empty(target, connection)
     with closing(SqliteDatabase(home)) as source, source.lock("erasing"), originals.erasing(), source.read() as reading:
-        own = Originals(source)
+        places = Originals(source), Originals(source, location)
         for number, digest in enumerate(digests := in_use(reading), 1):
             report(f"Copying originals: {number:,} of {len(digests):,}")
-            if (data := own.get(digest) or originals.get(digest)) is None:
+            if (data := places[0].get(digest) or places[1].get(digest)) is None:
                 raise StorageError(MISSING_ORIGINAL)
             originals.put(digest, data, only_copy=True)
         copy_records(source, reading, target, report)

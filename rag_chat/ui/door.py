@@ -47,6 +47,12 @@ class Door:
                 MutableHeaders(scope=message).update(
                     {"content-security-policy": POLICY, "x-content-type-options": "nosniff"}
                 )
+                if (
+                    self._settings.url and self._settings.url.scheme == "https"
+                ):  # Streamlit's cookies would go over HTTP too
+                    message["headers"] = [
+                        (name, value + b"; Secure" * (name == b"set-cookie")) for name, value in message["headers"]
+                    ]
             await send(message)
 
         app = self._app if scope["type"] == "lifespan" else await self._behind(scope)

@@ -64,7 +64,8 @@ async def _start(settings: Settings, _: st.App) -> AsyncIterator[None]:
     to_thread.current_default_thread_limiter().total_tokens = THREADS
     _open_shared_library(settings)
     url = f"http://{host}:{st.get_option('server.port')}"
-    print(f"RAG Chat is running at {url}\nPress Ctrl+C to stop it.", file=sys.stderr, flush=True)
+    public = f", for {settings.url}" if settings.url else ""
+    print(f"RAG Chat is running at {url}{public}\nPress Ctrl+C to stop it.", file=sys.stderr, flush=True)
     if not st.get_option("server.headless"):
         threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
     yield

@@ -139,7 +139,7 @@ def test_work_resumes_after_a_restart(home, folder, faulty_readers, monkeypatch)
 def test_a_copy_that_a_power_cut_left_short_is_not_read(collection, folder, home):
     with paused(home):
         ids = collection.queue(write(folder, {"a.txt": "The whole text."}))
-        next((home / "originals").glob("?" * 64)).write_text("The whole")
+        next((home / "originals").rglob("?" * 64)).write_text("The whole")
     assert "missing or damaged" in collection.finish(ids)[0].error
     collection.add(folder)
     assert contents(collection) == {"a.txt": "The whole text."}

@@ -10,7 +10,7 @@ def test_copies_are_stored_once_embedded_once_and_found_once(library, collection
     collection.add(write(folder, copies | {"other.txt": "Otters eat fish."}))
     collection.finish([collection.upload("late.md", sections("otters").encode())])
     assert len(collection.documents()) == 17
-    assert len(list((home / "originals").glob("?" * 64))) == len(embeddings.seen) == 2
+    assert len(list((home / "originals").rglob("?" * 64))) == len(embeddings.seen) == 2
     assert len(found := collection.search("otters")) == 2
     assert "other.txt" in [source.passage.document for source in found]
     collection.remove(*copies)

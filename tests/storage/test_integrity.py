@@ -44,7 +44,7 @@ def test_a_damaged_index(library, collection, home, damage, description):
 
 
 def test_a_damaged_original_is_copied_again_while_the_file_is_the_same(library, home, folder):
-    [original] = (home / "originals").glob("?" * 64)
+    [original] = (home / "originals").rglob("?" * 64)
     description = "The stored original of a.md is missing or damaged."
     original.write_text("Damaged.")
     assert_found_and_repaired(library, description)
@@ -56,7 +56,8 @@ def test_a_damaged_original_is_copied_again_while_the_file_is_the_same(library, 
 
 
 def test_a_file_that_a_crash_left_behind(library, home):
-    write(home, {"originals/partial": "Half a fi"})
+    [original] = (home / "originals").rglob("?" * 64)
+    write(original.parent, {f"{'0' * 64}.partial": "Half a fi"})
     assert_found_and_repaired(library, "The library holds 1 file of no document.")
 
 

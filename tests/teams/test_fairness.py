@@ -10,6 +10,7 @@ from rag_chat.models import priority
 from rag_chat.models.priority import Priority
 from tests.reading.test_process import faulty_readers
 from tests.storage.support import WordCounts, eventually, paused, states
+from tests.test_chats import Script
 
 __all__ = ["faulty_readers"]
 
@@ -71,6 +72,17 @@ def test_people_take_turns_at_one_reader(library, home, monkeypatch):
     ann.wait()
     in_order = sorted(ann.documents(), key=lambda document: ann.passages(document.id)[0].id)
     assert "".join(document.name[0] for document in in_order) in ("ababa", "babaa")
+
+
+def test_questions_cannot_pile_up_in_one_chat(ann, monkeypatch):
+    script = Script(collection := ann.collection())
+    monkeypatch.setattr(collection, "stream", script.stream)
+    chat = ann.chats.start(collection, "Ferries").id
+    with pytest.raises(LimitError, match="4 questions under way"):
+        for _ in range(5):
+            ann.chats.ask(chat, "slow")
+    assert len(ann.chats.turns(chat)) == 4
+    script.may_finish.set()
 
 
 class Asker(threading.Thread):

@@ -21,7 +21,7 @@ def store(home, monkeypatch):
 def test_they_are_stored_read_checked_and_erased_there(store, library, collection, home):
     store["notes.txt"] = b"Someone else's."
     collection.finish([collection.upload("a.txt", b"Otters.")])
-    assert store[collection.document("a.txt").content_hash] == collection.original("a.txt") == b"Otters."
+    assert collection.original("a.txt") == b"Otters." in store.values()
     assert (library.check(repair=True), (home / "originals").exists()) == ([], False)
     collection.remove("a.txt")
     assert b"Otters." not in store.values()

@@ -81,6 +81,14 @@ def test_passages_added_after_a_move_are_embedded_though_the_latest_ones_had_bee
         assert_search_agrees(library)
 
 
+def test_the_homes_own_library_does_not_take_the_servers_originals_for_unused(library, collection, home, monkeypatch):
+    collection.finish([collection.upload("a.txt", b"Otters.")])
+    monkeypatch.delenv("RAG_CHAT_DATABASE")
+    with Library(home) as forgotten:
+        assert forgotten.check(repair=True) == []
+    assert collection.original("a.txt") == b"Otters."
+
+
 def test_a_backup_restores_into_either_kind(library, collection, postgres, embeddings, tmp_path, monkeypatch):
     collection.finish([collection.upload("a.md", sections("otters", "herons").encode())])
     collection.share("ann@example.org")

@@ -1,6 +1,7 @@
 """What a server refuses to start with, and what it logs."""
 
 import pytest
+from starlette.responses import Response
 from starlette.testclient import TestClient
 
 from rag_chat.core.errors import InputError
@@ -54,6 +55,13 @@ def test_part_of_sign_in_is_refused(monkeypatch, changed, said):
         monkeypatch.setenv(f"RAG_CHAT_{name}", value)
     with pytest.raises(InputError, match=said):
         load_settings()
+
+
+def test_cookies_of_an_https_address_are_kept_from_plain_http(monkeypatch):
+    for name, value in SIGN_IN.items():
+        monkeypatch.setenv(f"RAG_CHAT_{name}", value)
+    (response := Response()).set_cookie("user", "signed")
+    assert TestClient(Door(response, Settings())).get("/").headers["set-cookie"].endswith("; Secure")
 
 
 def test_the_log_has_an_exceptions_stack_and_not_its_message():

@@ -1,6 +1,7 @@
 """With the real default models."""
 
 import re
+from base64 import b64decode
 from io import BytesIO
 
 import numpy as np
@@ -23,7 +24,7 @@ def app(real_app):
 def highlighted_band(page):
     """The top and bottom of the yellow on the page's picture, as shares of its height."""
     source = dialog(page).get_by_role("img", name="Page").evaluate("image => image.src")
-    pixels = np.asarray(Image.open(BytesIO(page.request.get(source).body())).convert("RGB"), int)
+    pixels = np.asarray(Image.open(BytesIO(b64decode(source.partition(",")[2]))).convert("RGB"), int)
     rows = np.flatnonzero(((pixels[..., 1] > 225) & (pixels[..., 0] - pixels[..., 2] > 50)).sum(axis=1) > 20)
     return rows[0] / len(pixels), rows[-1] / len(pixels)
 

@@ -142,7 +142,7 @@ def test_a_long_chat_draws_only_its_latest_turns_and_follows_a_new_one(visit, li
     chat = saved_chat(library, collection, "Long", [(f"Question {n}", said(f"Reply {n}.")) for n in range(1, 201)])
     page = visit(chat=chat)
     expect(finished(page, 10).get_by_text("Reply 200.")).to_be_in_viewport()
-    expect(button(page, "Export")).to_be_in_viewport()
+    expect(page.get_by_role("link", name="Export")).to_be_in_viewport()
     button(page, "Show earlier messages").click()
     finished(page, 30)
     turns(page).first.get_by_text("Question 171").click()

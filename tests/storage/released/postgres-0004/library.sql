@@ -254,7 +254,7 @@ INSERT INTO public.lessons VALUES (1, 1, 'Trained the fusion weights.', '[1.4000
 INSERT INTO public.passages VALUES (1, 1, '495117e833a1', 0, '78a2d0060405725abe8e0f62', NULL, '', '[]', 'The car needs petrol.', '\x');
 INSERT INTO public.passages VALUES (2, 1, '05537139a410', 0, 'b60a2d3793f01933207ced91', NULL, '', '[]', 'The key is under the pot.', '\x');
 INSERT INTO public.passages VALUES (3, 2, 'ca28dab717ee', 0, 'f4fb56ab5a3a3a596662c3be', NULL, '', '[]', 'The safe is behind the clock.', '\x');
-INSERT INTO public.preferences VALUES ('', 'originals', '"library-1633045554a120f0"');
+INSERT INTO public.preferences VALUES ('', 'originals', '"library-e584929c8a581e59"');
 INSERT INTO public.shares VALUES (1, 'ann@example.org', 'editor');
 INSERT INTO public.spaces VALUES (1, 1, 'sentence-transformers/all-MiniLM-L6-v2', 'active', 2);
 INSERT INTO public.spaces VALUES (2, 2, 'sentence-transformers/all-MiniLM-L6-v2', 'active', 3);
