@@ -160,7 +160,9 @@ def run(arguments, folder):
         report["problems"] = len(library.check())
     done = [sum(map(len, person.seconds.values())) for person in people]
     report |= {"a second": round(sum(done) / elapsed, 2), "fewest and most of one person": [min(done), max(done)]}
-    report["MB in each fifth"] = [round(np.median(part)) for part in np.array_split(memory, 5)]
+    report["MB in each minute"] = [
+        round(np.median(part)) for part in np.array_split(memory, max(1, arguments.seconds // 60))
+    ]
     for action in (*MIX, "summarise"):
         if seconds := [
             s

@@ -43,7 +43,7 @@ def checked_question(text: str) -> str:
 def run_turn(question: Question, desk: Desk) -> Generator[Event, None, None]:
     start = time.perf_counter()
     answer, seconds = Answer(), Seconds()
-    with desk.models.priority.question(desk.person, desk.check_stop):
+    with desk.models.priority.question(desk.person, desk.check_stop, question.search_only):
         for event in _stages(question, desk):
             desk.check_stop()
             if isinstance(event, SentenceEvent) and event.sentence.citations and event.sentence in answer.sentences:

@@ -22,7 +22,8 @@ POLL_S = 0.2
 @dataclass(eq=False)
 class _Ticket:
     person: str | None
-    began: float | None = None
+    is_search: bool
+    began: float | None
 
 
 class Priority:
@@ -38,9 +39,11 @@ class Priority:
         return waiting.count(False), waiting.count(True)
 
     @contextmanager
-    def question(self, person: str | None = None, check_stop: Callable[[], None] = lambda: None) -> Iterator[None]:
+    def question(
+        self, person: str | None = None, check_stop: Callable[[], None] = lambda: None, is_search: bool = False
+    ) -> Iterator[None]:
         """One without a person is the computer's own user's, and is neither refused nor kept waiting."""
-        ticket = _Ticket(person, None if person else time.monotonic())
+        ticket = _Ticket(person, is_search, None if person else time.monotonic())
         with self._changed:
             if person:
                 check_questions(sum(other.person == person for other in self._tickets))
@@ -51,7 +54,7 @@ class Priority:
             while ticket.began is None:
                 check_stop()
                 with self._changed:
-                    if self._changed.wait_for(lambda: self._next() is ticket, POLL_S):
+                    if self._changed.wait_for(lambda: self._next(is_search) is ticket, POLL_S):
                         ticket.began = self._served[person] = time.monotonic()
                         self._changed.notify_all()
             yield
@@ -69,12 +72,14 @@ class Priority:
                 self._shared_until = time.monotonic() + SHARED_S
                 self._changed.notify_all()
 
-    def _next(self) -> _Ticket | None:
-        ages = [time.monotonic() - ticket.began for ticket in self._tickets if ticket.began is not None]
-        if sum(age < HEAD_START_S for age in ages) >= AT_ONCE:
+    def _next(self, is_search: bool) -> _Ticket | None:
+        """Searches are several times as quick as answers, so they have a line of their own."""
+        line = [ticket for ticket in self._tickets if ticket.is_search == is_search]
+        ages = [time.monotonic() - ticket.began for ticket in line if ticket.began is not None]
+        if sum(age < HEAD_START_S for age in ages) >= (max(1, AT_ONCE // 2) if is_search else AT_ONCE):
             return None
-        running = Counter(ticket.person for ticket in self._tickets if ticket.began is not None)
-        waiting = (ticket for ticket in self._tickets if ticket.began is None and running[ticket.person] < RUNNING_EACH)
+        running = Counter(ticket.person for ticket in line if ticket.began is not None)
+        waiting = (ticket for ticket in line if ticket.began is None and running[ticket.person] < RUNNING_EACH)
         return min(
             waiting, key=lambda ticket: (running[ticket.person], self._served.get(ticket.person, 0)), default=None
         )

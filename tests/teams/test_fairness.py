@@ -109,7 +109,8 @@ def gate(monkeypatch):
 def test_questions_go_by_turns_and_not_by_arrival(gate):
     order = []
     askers = [Asker(gate, person, order) for person in ("ann", "ann", "ann", "bob", "cy")]
-    assert gate.load() == (1, 4)
+    with gate.question("di", is_search=True):
+        assert gate.load() == (2, 4)
     for asker in reversed(askers):
         asker.may_end.set()
     eventually(lambda: len(order) == 5)
