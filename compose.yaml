@@ -23,7 +23,7 @@ services:
   database:
     image: pgvector/pgvector:pg17
     restart: unless-stopped
-    command: [postgres, -c, shared_buffers=1GB, -c, maintenance_work_mem=1GB]
+    command: [postgres, -c, shared_buffers=1GB, -c, maintenance_work_mem=1GB, -c, log_error_verbosity=terse]
     shm_size: 2gb # a parallel index build works in shared memory
     environment:
       POSTGRES_USER: rag_chat
