@@ -9,7 +9,7 @@ from sqlalchemy import Connection, text
 from rag_chat.storage.database import Database
 from rag_chat.storage.postgres.keywords import size_of
 
-EXACT_UP_TO = 150_000  # vectors, which take about 40 ms. So narrow a filter is searched exactly too
+EXACT_UP_TO = 150_000  # vectors, which take 40 ms, or 200 behind a filter.
 # On 200,000 vectors, recall@10 is 0.96 with these, and 0.68 with pgvector's default graph and 200 candidates.
 GRAPH, CANDIDATES = "m = 32, ef_construction = 200", 1000
 MAX_VISITS = 100_000  # while it looks for more that pass a filter
