@@ -103,4 +103,4 @@ def test_help_loads_no_heavy_library():
 
 def test_every_command_is_documented():
     manual = (Path(__file__).parents[2] / "docs" / "commands.md").read_text(encoding="utf-8")
-    assert set(re.findall(r"^\| `([a-z]+)", manual, re.MULTILINE)) >= set(get_command(app).commands)
+    assert set(re.findall(r"^\| `([a-z-]+)", manual, re.MULTILINE)) >= set(get_command(app).commands)
