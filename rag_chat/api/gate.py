@@ -17,7 +17,8 @@ from rag_chat.library import Library
 
 logger = logging.getLogger(__name__)
 
-PUBLIC = REFERENCE, SCHEMA, HEALTH = "/api/docs", "/api/openapi.json", "/health"  # they hold nothing of the library
+REFERENCE, SCHEMA = "/api/docs", "/api/openapi.json"
+PUBLIC = REFERENCE, SCHEMA, "/health"  # they hold nothing of the library
 MAX_AT_ONCE = 8  # one person's requests. Each can hold a thread and an upload
 NO_TOKEN = "Send `Authorization: Bearer TOKEN`, with a token from `rag-chat token create NAME`."
 

@@ -30,7 +30,7 @@ class ClusterCrew:
     def __init__(self, address: str) -> None:
         self._address = address
         self._client: Any = None
-        self._connecting = threading.Lock()
+        self._connecting = threading.RLock()
         self._progress: dict[str, float] = {}  # by task
         self._threads, self._counted = 0, 0.0
 
@@ -82,9 +82,7 @@ class ClusterCrew:
         try:
             with self._connecting:
                 if self._client is None or self._client.status != "running":
-                    if self._client:
-                        self._client.close()
-                    self._client = None
+                    self.close()
                     self._client = Client(self._address, timeout=CONNECT_S, set_as_default=False)
                     self._client.subscribe_topic(TOPIC, self._note)
                 client = self._client

@@ -47,12 +47,8 @@ class Door:
                 MutableHeaders(scope=message).update(
                     {"content-security-policy": POLICY, "x-content-type-options": "nosniff"}
                 )
-                if (
-                    self._settings.url and self._settings.url.scheme == "https"
-                ):  # Streamlit's cookies would go over HTTP too
-                    message["headers"] = [
-                        (name, value + b"; Secure" * (name == b"set-cookie")) for name, value in message["headers"]
-                    ]
+                if self._settings.url and self._settings.url.scheme == "https":
+                    message["headers"] = [_kept_from_http(*header) for header in message["headers"]]
             await send(message)
 
         app = self._app if scope["type"] == "lifespan" else await self._behind(scope)
@@ -82,6 +78,11 @@ def is_loopback(host: str | None) -> bool:
         return ipaddress.ip_address(host or "").is_loopback
     except ValueError:
         return host == "localhost"
+
+
+def _kept_from_http(name: bytes, value: bytes) -> tuple[bytes, bytes]:
+    """Streamlit does not mark its cookies as secure."""
+    return name, value + b"; Secure" if name == b"set-cookie" else value
 
 
 def _api() -> ASGIApp:

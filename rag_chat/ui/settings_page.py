@@ -29,7 +29,7 @@ def show() -> None:
     st.title("Settings")
     st.subheader("The model that writes", anchor=False)
     if not library.user.is_admin:
-        write(f"In use: {current.built_in.name if current.built_in else current.name}", "note")
+        _in_use(current)
         st.caption("Only an administrator can change it. For light or dark, open the menu at the top right.")
         return
     st.caption("Whichever you choose, each sentence is checked against its source on this computer before you see it.")
@@ -50,7 +50,7 @@ def show() -> None:
     elif task and task.error and task == st.session_state.get("choosing"):
         alert(task.error)
     with st.container(horizontal=True, vertical_alignment="center"):
-        write(f"In use: {current.built_in.name if current.built_in else current.name}", "note")
+        _in_use(current)
         asked = st.button("Measure its speed", type="tertiary", icon=":material/speed:", disabled=busy)
     loaded = not (background.preparing.running or background.preparing.error)
     if asked or (loaded and current.built_in and not task and current.name not in library.speeds()):
@@ -65,6 +65,10 @@ def show() -> None:
     )
     st.caption("For light or dark, open the menu at the top right.")
     downloads.show()
+
+
+def _in_use(current: ModelChoice) -> None:
+    write(f"In use: {current.built_in.name if current.built_in else current.name}", "note")
 
 
 def _offer(choice: ModelChoice, current: ModelChoice, busy: bool) -> None:
