@@ -3,12 +3,11 @@
 import errno
 import shutil
 import sqlite3
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from itertools import count
 
 import pytest
-from sqlalchemy import Engine, event
-from sqlalchemy.pool import Pool
+from sqlalchemy import event
 
 from rag_chat.core.errors import StorageError
 from rag_chat.library import Library
@@ -64,20 +63,26 @@ def assert_recovers(home, step):
 
 
 @contextmanager
-def before_each_write(act):
+def listening(library, name, listener):
+    """To this library alone. Others are open in the same process, and their workers would catch the fault."""
+    engine = library._database._engine
+    event.listen(engine, name, listener)
+    try:
+        yield
+    finally:
+        event.remove(engine, name, listener)
+
+
+def before_each_write(library, act):
     def listen(connection, cursor, statement, *_):
         if statement.startswith(("INSERT", "UPDATE", "DELETE", "VACUUM", "PRAGMA wal_checkpoint")):
             act()
 
-    event.listen(Engine, "before_cursor_execute", listen)
-    try:
-        yield
-    finally:
-        event.remove(Engine, "before_cursor_execute", listen)
+    return listening(library, "before_cursor_execute", listen)
 
 
 @pytest.mark.parametrize("step", ALLOWED)
-def test_a_crash_at_any_write(collection, home, tmp_path, step):
+def test_a_crash_at_any_write(library, collection, home, tmp_path, step):
     """A process that is killed leaves its files as they were, so a copy of them stands for a crash at that point."""
     crashes = {}
 
@@ -87,7 +92,7 @@ def test_a_crash_at_any_write(collection, home, tmp_path, step):
             crashes[tuple((path.relative_to(home), path.read_bytes()) for path in paths)] = None
 
     prepare(collection, step)
-    with before_each_write(copy_files):
+    with before_each_write(library, copy_files):
         change(collection, step)
     outcomes = [assert_recovers(write(tmp_path / str(n), dict(files)), step) for n, files in enumerate(crashes)]
     assert len(outcomes) >= 4
@@ -105,8 +110,9 @@ def hang():
     if next(writes) == int(sys.argv[2]):
         print("writing", flush=True)
         time.sleep(600)
-collection = Library(embeddings=WordCounts()).collection()
-with before_each_write(hang):
+library = Library(embeddings=WordCounts())
+collection = library.collection()
+with before_each_write(library, hang):
     change(collection, sys.argv[1])
 """
     prepare(collection, step)
@@ -130,7 +136,7 @@ def test_a_disk_that_fills_at_any_point(library, collection, home, tmp_path, ste
         with Library(copy, embeddings=WordCounts()) as full:
             target = full.collection()
             try:
-                with before_each_write(fill):
+                with before_each_write(full, fill):
                     change(target, step)
                 break
             except StorageError as error:
@@ -139,19 +145,20 @@ def test_a_disk_that_fills_at_any_point(library, collection, home, tmp_path, ste
     assert room >= 8
 
 
-def test_work_goes_on_once_there_is_room(home):
+def test_work_goes_on_once_there_is_room(home, tmp_path):
     def limit(connection, *_):
         connection.execute(f"PRAGMA max_page_count = {pages}")
 
-    pages = 60
-    with Library(home, embeddings=WordCounts()) as library, ExitStack() as cleanup:
+    pages, text = 60, sections(*(f"topic{n}" for n in range(200))).encode()
+    with Library(home, embeddings=WordCounts()) as library, listening(library, "checkout", limit):
         collection = library.collection()
-        event.listen(Pool, "checkout", limit)
-        cleanup.callback(event.remove, Pool, "checkout", limit)
-        ids = [collection.upload("a.md", sections(*(f"topic{n}" for n in range(200))).encode())]
+        ids = [collection.upload("a.md", text)]
         with pytest.raises(StorageError, match="disk is full"):
             collection.finish(ids)
         assert collection.is_empty()
+        with Library(tmp_path / "other", embeddings=WordCounts()) as other:
+            other.collection().finish([other.collection().upload("a.md", text)])
+            assert other.collection().document("a.md").passages == 200
         pages = 1_000_000
         assert states(collection.finish(ids)) == [("a.md", "added")]
         assert collection.document("a.md").passages == 200
