@@ -147,15 +147,15 @@ class Collection:
         self._wait_while(lambda backlog: backlog.files > 0, report)
         wanted = set(job_ids)
         jobs = [job for job in self.jobs() if job.id in wanted]  # now, before the web app takes them off the list
-        last = self._documents.last_passage_id()  # others may go on adding to a shared collection
-        self._wait_while(lambda backlog: self._unembedded(last) > 0 or len(self.embedders()) > 1, report)
+        added = [job.document_id for job in jobs if job.document_id]  # others may go on adding to a shared collection
+        self._wait_while(
+            lambda backlog: (backlog.passages > 0 and self._lacks_vectors(added)) or len(self.embedders()) > 1, report
+        )
         self.dismiss([job.id for job in jobs if not (keep_failed and (job.failed or job.state == "cancelled"))])
         return jobs
 
-    def _unembedded(self, up_to: int) -> int:
-        return sum(
-            self._spaces.count_missing(space, up_to) for space in self._worker.awaited(self._spaces.all(self.id))
-        )
+    def _lacks_vectors(self, document_ids: Sequence[str]) -> bool:
+        return any(self._spaces.lacks(space, document_ids) for space in self._worker.awaited(self._spaces.all(self.id)))
 
     def _wait_while(self, waiting: Callable[[Backlog], bool], report: Callable[[Backlog], None] | None) -> None:
         pause = MIN_POLL_S

@@ -10,9 +10,10 @@ from datetime import UTC, datetime
 from struct import Struct
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, insert, select, update
 
 from rag_chat.core.blocks import Box
+from rag_chat.core.people import LOCAL
 from rag_chat.core.records import Chunk, Contents, Document, Passage, described
 from rag_chat.storage import keywords
 from rag_chat.storage.database import Database
@@ -22,6 +23,8 @@ from rag_chat.storage.schema import collections, discarded, documents, jobs, pas
 BOX = Struct("<iiffff")
 MAX_POSITION = 2**31 - 1
 MAX_IDS = 10_000  # in one statement. SQLite takes 32,766
+
+_UPDATE = update(documents).where(documents.c.id == bindparam("document"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,10 +55,6 @@ class DocumentStore:
     def is_empty(self) -> bool:
         with self._database.read() as connection:
             return connection.scalar(select(documents.c.id).where(self._mine).limit(1)) is None
-
-    def last_passage_id(self) -> int:
-        with self._database.read() as connection:
-            return connection.scalar(select(func.max(passages.c.id)).filter_by(collection_id=self._collection_id)) or 0
 
     def origins(self) -> dict[str, Origin]:
         """The documents that have a path, by id."""
@@ -98,7 +97,12 @@ class DocumentStore:
 
 
 def save_document(
-    connection: Connection, collection_id: int, previous_id: str | None, origin: Origin, contents: Contents
+    connection: Connection,
+    collection_id: int,
+    previous_id: str | None,
+    origin: Origin,
+    contents: Contents,
+    added_by: str = LOCAL,
 ) -> str:
     """Add a document, or a new version of one. Passages that have not changed keep their ids, and so their vectors."""
     values = {name: getattr(origin, name) for name in Origin.__slots__} | {
@@ -107,6 +111,7 @@ def save_document(
         "passages": len(contents.chunks),
         "notes": contents.notes,
         "added": time.time(),
+        "added_by": added_by,
     }
     document_id = previous_id or secrets.token_hex(6)
     own_passages = passages.c.document_id == document_id
@@ -143,7 +148,8 @@ def save_document(
         connection.execute(update(passages).where(one_passage), kept)
     if new:
         connection.execute(insert(passages), new)
-    ids = connection.scalars(select(passages.c.id).where(own_passages).order_by(passages.c.position))
+    ids = connection.scalars(select(passages.c.id).where(own_passages).order_by(passages.c.position)).all()
+    connection.execute(_UPDATE, {"document": document_id, "last_passage": max(ids, default=0)})
     pairs = zip(ids, contents.chunks, strict=True)
     entries = [keywords.entry(id_, origin.name, contents.title, chunk) for id_, chunk in pairs]
     keywords.of(connection).add(connection, collection_id, entries)

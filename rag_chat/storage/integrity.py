@@ -83,7 +83,7 @@ def _vectors(database: Database, repair: bool) -> Iterator[str]:
         )
         with database.write(space.collection_id) as connection:
             first, count = connection.execute(unfilled).one()
-            if count and repair:  # the worker fills the space again from there, and reuses the vectors that it finds
+            if count and repair:  # the worker looks for gaps from there
                 connection.execute(update(spaces).where(spaces.c.id == space.id), {"filled_to": first - 1})
                 count_removal(connection, space.collection_id)
         if count:

@@ -17,7 +17,7 @@ from sqlalchemy import (
 
 from rag_chat.storage.postgres.halfvec import Halfvec
 
-REVISION = "0004"
+REVISION = "0005"
 INSTALLATION = ""  # the owner of preferences that describe one database, and are not copied to another
 
 metadata = MetaData()
@@ -62,8 +62,11 @@ documents = Table(
     Column("passages", Integer, nullable=False),
     Column("notes", JSON, nullable=False),
     Column("added", Float, nullable=False),
+    Column("added_by", Text, nullable=False, server_default="local"),
+    Column("last_passage", Integer, nullable=False, server_default="0"),  # its highest id, to find what is unembedded
     UniqueConstraint("collection_id", "path"),
     Index("ix_documents_name", "collection_id", "name"),
+    Index("ix_documents_last_passage", "collection_id", "last_passage", "added_by"),
 )
 
 passages = Table(
@@ -91,7 +94,7 @@ spaces = Table(
     _child_of("collections", "collection_id"),
     Column("embedder", Text, nullable=False),
     Column("role", Text, nullable=False),
-    Column("filled_to", Integer, nullable=False, default=0),  # every passage up to this id has its vector
+    Column("filled_to", Integer, nullable=False, default=0),  # all passages up to this id have vectors. Later ones may
     UniqueConstraint("collection_id", "embedder"),
     sqlite_autoincrement=True,
 )

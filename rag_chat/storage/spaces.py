@@ -1,4 +1,4 @@
-"""Vector spaces. Each holds one embedder's vectors for one collection, and is filled in the order of passage ids."""
+"""Vector spaces. Each holds one embedder's vectors for one collection. The oldest passages are embedded first."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -6,12 +6,12 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Select, delete, func, insert, select, update
 
 from rag_chat.core.records import described
 from rag_chat.storage.database import Database
 from rag_chat.storage.documents import MAX_IDS, load_passages
-from rag_chat.storage.schema import collections, passages, spaces, vectors
+from rag_chat.storage.schema import collections, documents, passages, spaces, vectors
 
 STORED_TYPE = "<f2"  # half the size of float32, and cosines agree to three places
 
@@ -60,15 +60,28 @@ class SpaceStore:
         with self._database.read() as connection:
             return [Space(*row) for row in connection.execute(statement.order_by(spaces.c.id))]
 
-    def count_missing(self, space: Space, up_to: int | None = None) -> int:
-        counted = select(func.count()).where(_unfilled(space))
+    def count_missing(self, space: Space) -> int:
+        later = select(func.count()).where(
+            passages.c.collection_id == space.collection_id, passages.c.id > space.filled_to
+        )
+        ahead = select(func.count()).where(vectors.c.space_id == space.id, vectors.c.passage_id > space.filled_to)
         with self._database.read() as connection:
-            return connection.scalar(counted if up_to is None else counted.where(passages.c.id <= up_to)) or 0
+            return connection.scalar(select(later.scalar_subquery() - ahead.scalar_subquery())) or 0
+
+    def lacks(self, space: Space, document_ids: Sequence[str]) -> bool:
+        """Whether any passage of these documents has no vector."""
+        batches = (document_ids[start : start + MAX_IDS] for start in range(0, len(document_ids), MAX_IDS))
+        with self._database.read() as connection:
+            return any(
+                connection.scalar(_by_document(space).where(documents.c.id.in_(ids)).limit(1)) for ids in batches
+            )
 
     def missing(self, space: Space, limit: int) -> list[Unembedded]:
         with self._database.read() as connection:
-            first = select(passages.c.id, passages.c.fingerprint).where(_unfilled(space)).order_by(passages.c.id)
-            fingerprints = dict(connection.execute(first.limit(limit)).all())
+            next_ones = select(passages.c.id, passages.c.fingerprint).where(
+                passages.c.id.in_(_next_ids(connection, space, limit))
+            )
+            fingerprints = dict(connection.execute(next_ones.order_by(passages.c.id)).all())
             texts = {p.id: described(p, p.title) for p in load_passages(connection, passages.c.id.in_(fingerprints))}
             twins = select(passages.c.fingerprint, vectors.c.vector).join_from(passages, vectors)
             # "+ 0" makes SQLite start from the few fingerprints, not from every vector in the space.
@@ -93,11 +106,9 @@ class SpaceStore:
     def fill(self, space: Space, new: Mapping[int, NDArray[np.float32]]) -> None:
         """Store the vectors of the next passages. A space that is to take over does so once it is full."""
         with self._database.write(space.collection_id) as connection:
-            this = spaces.c.id == space.id
-            filled_to = max(new, default=space.filled_to)
-            unchanged = this & (spaces.c.filled_to == space.filled_to)
-            if not connection.execute(update(spaces).where(unchanged), {"filled_to": filled_to}).rowcount:
+            if not (found := connection.execute(select(spaces).where(spaces.c.id == space.id)).first()):
                 return
+            space = Space(*found)  # a repair may have set it back
             rows = [
                 {"space_id": space.id, "passage_id": id_, "vector": new[id_].astype(STORED_TYPE).tobytes()}
                 for id_ in connection.scalars(select(passages.c.id).where(passages.c.id.in_(new)))  # less any removed
@@ -105,7 +116,13 @@ class SpaceStore:
             if rows:
                 connection.execute(delete(vectors).where(vectors.c.space_id == space.id, vectors.c.passage_id.in_(new)))
                 connection.execute(insert(vectors), rows)
-            if space.role == "next" and not new:
+            first = connection.scalar(_oldest(space).limit(1))
+            last = select(func.max(passages.c.id)).filter_by(collection_id=space.collection_id)
+            filled_to = first - 1 if first else connection.scalar(last) or 0
+            connection.execute(
+                update(spaces).where(spaces.c.id == space.id), {"filled_to": max(filled_to, space.filled_to)}
+            )
+            if space.role == "next" and not (new or first):
                 _activate(connection, space)
         self._database.index_vectors(space.id)
 
@@ -118,8 +135,31 @@ def unpack(blobs: Sequence[bytes]) -> NDArray[np.float32]:
     return as_stored(blobs).astype(np.float32)
 
 
-def _unfilled(space: Space) -> ColumnElement[bool]:
-    return (passages.c.collection_id == space.collection_id) & (passages.c.id > space.filled_to)
+def _next_ids(connection: Connection, space: Space, limit: int) -> list[int]:
+    """Everyone whose passages wait has an equal part, so that a short file is not left behind someone's import."""
+    people = connection.scalars(select(documents.c.added_by).where(*_recent(space)).distinct()).all()
+    ids: list[int] = []
+    for person in people if len(people) > 1 else ():
+        own = _by_document(space).where(*_recent(space), documents.c.added_by == person)
+        ids += connection.scalars(own.order_by(documents.c.last_passage).limit(max(1, limit // len(people))))
+    return list(dict.fromkeys([*ids, *connection.scalars(_oldest(space).limit(limit))]))[:limit]
+
+
+def _recent(space: Space) -> tuple[ColumnElement[bool], ...]:
+    return documents.c.collection_id == space.collection_id, documents.c.last_passage > space.filled_to
+
+
+def _oldest(space: Space) -> Select[int]:
+    return _unembedded(space).where(passages.c.collection_id == space.collection_id).order_by(passages.c.id)
+
+
+def _by_document(space: Space) -> Select[int]:
+    return _unembedded(space).join(documents)
+
+
+def _unembedded(space: Space) -> Select[int]:
+    vector = select(vectors.c.passage_id).where(vectors.c.space_id == space.id, vectors.c.passage_id == passages.c.id)
+    return select(passages.c.id).where(passages.c.id > space.filled_to, ~vector.exists())
 
 
 def _activate(connection: Connection, space: Space) -> None:

@@ -81,7 +81,7 @@ class WorkQueue:
         """Stands as version 0 until the job ends, and goes if the job comes to nothing."""
         with self._database.write(task.collection_id) as connection:
             if (job := _being_read(connection, task)) and not _previous(connection, job):
-                document_id = save_document(connection, job.collection_id, None, task.origin, contents)
+                document_id = save_document(connection, job.collection_id, None, task.origin, contents, job.owner)
                 connection.execute(update(documents).where(documents.c.id == document_id), {"version": 0})
                 connection.execute(UPDATE, {"job": job.id, "document_id": document_id})
 
@@ -91,7 +91,9 @@ class WorkQueue:
             if job := _being_read(connection, task):
                 previous = _previous(connection, job)
                 previous_id = previous.id if previous else None
-                document_id = save_document(connection, job.collection_id, previous_id, task.origin, contents)
+                document_id = save_document(
+                    connection, job.collection_id, previous_id, task.origin, contents, job.owner
+                )
                 end(connection, job, "updated" if previous and previous.version else "added", document_id=document_id)
 
     def fail(self, task: Task, error: str, locked: bool) -> None:

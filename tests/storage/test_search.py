@@ -1,4 +1,5 @@
 import tempfile
+from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
@@ -36,14 +37,13 @@ class Store:
     def __init__(self, database, owner="me"):
         self.id = CollectionStore(database, owner).create("default", "counts")
         self.originals, self.spaces = Originals(database), SpaceStore(database)
-        self.jobs, self.documents = JobStore(database, self.originals, self.id, owner), DocumentStore(database, self.id)
-        self.work, self.owner = WorkQueue(database), owner
+        self.database, self.documents, self.work = database, DocumentStore(database, self.id), WorkQueue(database)
         self.index = SearchIndex(database, self.id)
 
-    def put(self, name, texts):
-        data = repr(texts).encode()
-        self.jobs.queue(Origin(name, name, "stamp", content_hash(data)), data, None, None)
-        if task := self.work.claim(self.owner):
+    def put(self, name, texts, person="me"):
+        data, jobs = repr(texts).encode(), JobStore(self.database, self.originals, self.id, person)
+        jobs.queue(Origin(name, name, "stamp", content_hash(data)), data, None, None)
+        if task := self.work.claim(person):
             self.work.complete(task, Contents([Chunk(text) for text in texts]))
         return self.documents.matching(name)[0].id
 
@@ -51,6 +51,9 @@ class Store:
         [space] = self.spaces.all(self.id)
         missing = self.spaces.missing(space, limit)
         self.spaces.fill(space, {p.passage_id: vector(p.text) if p.known is None else p.known for p in missing})
+
+    def missing(self):
+        return self.spaces.count_missing(self.spaces.all(self.id)[0])
 
     def search(self, query=QUERY, scope=None, limit=100):
         """Each index's results, as names, positions, texts and scores."""
@@ -80,6 +83,21 @@ def test_nothing_in_a_question_is_search_syntax(database, query):
     assert [text for _, _, text, _ in store.search(query)[0]] == ["Otters swim."]
 
 
+def test_people_take_turns_at_embedding(database):
+    store = Store(database)
+    for number in range(10):
+        store.put(f"ann{number}", ["otter"] * 3, "ann")
+    store.put("bob", ["heron"] * 30, "bob")
+    short = store.put("cy", ["newt", "vole"], "cy")
+    store.put("ann10", ["otter"] * 3, "ann")
+    store.embed(9)
+    assert Counter(name for name, *_ in store.search()[1]) == {"ann0": 3, "ann1": 1, "bob": 3, "cy": 2}
+    assert (store.missing(), store.spaces.lacks(store.spaces.all(store.id)[0], [short])) == (56, False)
+    for _ in range(7):
+        store.embed(8)
+    assert (len(store.search()[1]), store.spaces.unfilled()) == (65, [])
+
+
 names = st.sampled_from("abc")
 steps = st.one_of(
     st.tuples(st.just("put"), names, st.lists(st.sampled_from(TEXTS), min_size=1, max_size=4)),
@@ -98,7 +116,7 @@ def test_any_sequence_of_changes_leaves_the_indexes_equal_to_a_rebuild_in_sqlite
         store, rebuilt, expected = Store(database), Store(fresh), {}
         for step, name, value in steps:
             if step == "put":
-                store.put(name, value)
+                store.put(name, value, person=name)
                 expected[name] = value
             elif step == "embed":
                 store.embed(value)
@@ -107,7 +125,7 @@ def test_any_sequence_of_changes_leaves_the_indexes_equal_to_a_rebuild_in_sqlite
             elif step == "rename" and name in expected and value not in expected:
                 store.documents.move(store.documents.matching(name)[0].id, Origin(value, value))
                 expected[value] = expected.pop(name)
-            store.search()  # so that the index in memory has to follow each step
+            assert len(store.search()[1]) + store.missing() == sum(map(len, expected.values()))
         for name, texts in expected.items():
             rebuilt.put(name, texts)
         store.embed()

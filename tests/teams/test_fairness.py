@@ -9,7 +9,7 @@ from rag_chat.library import Library
 from rag_chat.models import priority
 from rag_chat.models.priority import Priority
 from tests.reading.test_process import faulty_readers
-from tests.storage.support import WordCounts, eventually, paused, states
+from tests.storage.support import WordCounts, eventually, paused, sections, states
 from tests.test_chats import Script
 
 __all__ = ["faulty_readers"]
@@ -60,6 +60,29 @@ def test_a_file_does_not_wait_for_someone_elses_embedding(ann, bob, embeddings, 
     eventually(ann.collection().documents)
     bob.collection().finish([bob.collection().upload("b.txt", b"Otters.")])
     assert [library.collection().backlog().passages for library in (ann, bob)] == [1, 0]
+
+
+@pytest.mark.contract
+def test_a_file_does_not_wait_for_an_import_into_the_same_collection(ann, bob, embeddings, monkeypatch):
+    def embed(texts):
+        if "Otters." in embeddings.seen:
+            may_go_on.wait()
+        return as_usual(texts)
+
+    as_usual, may_go_on = embeddings.embed_documents, threading.Event()
+    monkeypatch.setattr(embeddings, "embed_documents", embed)
+    monkeypatch.setattr("rag_chat.ingestion.steps.FETCH_PASSAGES", 8)
+    ann.collection().share("everyone", "editor")
+    theirs, mine = ann.collection(), bob.collection("default (ann@example.org)")
+    embeddings.gate.clear()
+    theirs.upload("long.md", sections(*(f"topic{number}" for number in range(100))).encode())
+    eventually(theirs.documents)
+    job_id = mine.upload("mine.txt", b"Otters.")
+    eventually(lambda: mine.holds("mine.txt"))
+    embeddings.gate.set()
+    assert states(mine.finish([job_id])) == [("mine.txt", "added")]
+    assert theirs.backlog().passages >= 85
+    may_go_on.set()
 
 
 def test_people_take_turns_at_one_reader(library, home, monkeypatch):
@@ -125,6 +148,17 @@ def test_a_long_question_holds_others_back_only_at_first(gate, monkeypatch):
     monkeypatch.setattr(priority, "HEAD_START_S", 0)
     eventually(lambda: len(order) == 3)
     assert (sorted(order), gate.load()) == (["ann", "ann", "bob"], (3, 2))
+    for asker in askers:
+        asker.may_end.set()
+
+
+def test_the_line_of_questions_has_an_end(gate, monkeypatch):
+    monkeypatch.setattr(priority, "MAX_IN_ALL", 2)
+    askers = [Asker(gate, person, []) for person in ("ann", "bob")]
+    with pytest.raises(LimitError, match="busy with 2 questions"), gate.question("cy"):
+        pass
+    with gate.question():
+        assert sum(gate.load()) == 3
     for asker in askers:
         asker.may_end.set()
 

@@ -1,11 +1,13 @@
 """Vector search with FAISS, over the vectors that SQLite stores."""
 
+import json
 import threading
+from bisect import bisect
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, Select, func, select
+from sqlalchemy import Connection, Select, column, func, select
 
 from rag_chat.storage.database import Database
 from rag_chat.storage.schema import collections, passages, spaces, vectors
@@ -25,6 +27,7 @@ class FaissSearch:
         self._index: VectorIndex | None = None
         self._allowed: tuple[object, Mask] | None = None
         self._space_id = self._removals = self._loaded_to = 0
+        self._ahead: list[int] = []  # those beyond `_loaded_to` that the index holds
 
     def load(self, space_id: int) -> None:
         with self._lock, self._database.read() as connection:
@@ -39,7 +42,7 @@ class FaissSearch:
                 return [{} for _ in queries]
             if document_ids is None:
                 return self._index.search(queries, limit)
-            key = (tuple(document_ids), space_id, self._loaded_to, self._removals)
+            key = tuple(document_ids), self._removals
             if self._allowed is None or self._allowed[0] != key:  # a chat keeps its scope from turn to turn
                 within = select(passages.c.id).where(passages.c.document_id.in_(document_ids))
                 self._allowed = key, self._index.among(_ids(connection, within))
@@ -49,23 +52,30 @@ class FaissSearch:
         removals = connection.scalar(select(collections.c.removals).where(collections.c.id == self._collection_id)) or 0
         filled_to = connection.scalar(select(spaces.c.filled_to).where(spaces.c.id == space_id)) or 0
         in_space = select(vectors.c.passage_id).where(vectors.c.space_id == space_id)
-        if space_id != self._space_id or filled_to < self._loaded_to:
-            self._index, self._loaded_to = None, 0
-        elif self._index is not None and removals != self._removals:
-            stored = _ids(connection, in_space.where(vectors.c.passage_id <= self._loaded_to))
+        held = select(column("value")).select_from(func.json_each(json.dumps(self._ahead)))
+        is_new = (vectors.c.passage_id > self._loaded_to) & vectors.c.passage_id.not_in(held)
+        is_stale = space_id != self._space_id or filled_to < self._loaded_to
+        if not is_stale and self._index is not None and removals != self._removals:
+            stored = _ids(connection, in_space.where(~is_new))
             self._index.keep(self._index.among(stored))
-            if self._index.is_sparse or len(self._index) != len(stored):  # or a repair has filled a gap
-                self._index, self._loaded_to = None, 0
-        self._space_id, self._removals = space_id, removals
+            is_stale = self._index.is_sparse or len(self._index) != len(stored)  # or a repair has filled a gap
+        if is_stale or self._index is None:
+            self._index, self._ahead = None, []
+        new = in_space if self._index is None else in_space.where(is_new)
+        self._space_id = 0  # so that an error on the way leaves nothing half loaded
 
-        new = in_space.add_columns(vectors.c.vector).where(vectors.c.passage_id.between(self._loaded_to + 1, filled_to))
-        for rows in connection.execute(new.order_by(vectors.c.passage_id)).partitions(LOAD_BATCH):
+        self._ahead = [id_ for id_ in self._ahead if id_ > filled_to]
+        for rows in connection.execute(new.add_columns(vectors.c.vector).order_by(vectors.c.passage_id)).partitions(
+            LOAD_BATCH
+        ):
             ids, blobs = zip(*rows, strict=True)
             matrix = as_stored(blobs)
             if self._index is None:
-                self._index, self._allowed = VectorIndex(matrix.shape[1]), None
+                self._index = VectorIndex(matrix.shape[1])
             self._index.add(np.array(ids, np.int64), matrix)
-            self._loaded_to = ids[-1]
+            self._ahead += ids[bisect(ids, filled_to) :]
+            self._allowed = None
+        self._space_id, self._removals, self._loaded_to = space_id, removals, filled_to
 
 
 def _ids(connection: Connection, statement: Select[int]) -> Ids:
