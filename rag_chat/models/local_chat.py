@@ -1,5 +1,7 @@
 """The built-in chat models, in int8 on ONNX Runtime."""
 
+import math
+import mmap
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from itertools import takewhile
@@ -33,8 +35,12 @@ class Memory:
         self._graph = graph
         self._read: list[int] = []
         shapes = {part.name: part.shape for part in graph.get_inputs() if part.name.startswith("past")}
-        self._past = {name: np.zeros((1, heads, 0, size), np.float32) for name, (_, heads, _, size) in shapes.items()}
-        self._room = 0
+        self._names, (_, heads, _, size) = list(shapes), next(iter(shapes.values()))
+        self._past = np.empty((len(shapes), 1, heads, 0, size), np.float32)
+
+    @property
+    def _room(self) -> int:
+        return int(self._past.shape[3])
 
     def logits(self, tokens: list[int], count: int) -> Floats:
         """Of the last `count` places."""
@@ -55,13 +61,15 @@ class Memory:
         return logits
 
     def _grow(self, needed: int) -> None:
-        more = -(-(needed - self._room) // ROOM_STEP) * ROOM_STEP
-        self._room += more
-        self._binding = self._graph.io_binding()
+        shape = (*self._past.shape[:3], math.ceil(needed / ROOM_STEP) * ROOM_STEP, self._past.shape[4])
+        # Straight from the system, which gets it back. malloc would keep a freed one for each thread that made one.
+        block = mmap.mmap(-1, math.prod(shape) * self._past.itemsize)
+        grown = np.frombuffer(block, np.float32).reshape(shape)
+        grown[..., : self._room, :] = self._past
+        self._past, self._binding = grown, self._graph.io_binding()
         self._binding.bind_output("logits")
-        for name, past in self._past.items():
-            self._past[name] = np.pad(past, ((0, 0), (0, 0), (0, more), (0, 0)))
-            shared = OrtValue.ortvalue_from_numpy(self._past[name])  # written in place, so no step copies it
+        for name, past in zip(self._names, grown, strict=True):
+            shared = OrtValue.ortvalue_from_numpy(past)  # written in place, so no step copies it
             self._binding.bind_ortvalue_input(name, shared)
             self._binding.bind_ortvalue_output(name.replace("past", "present"), shared)
 
@@ -72,7 +80,7 @@ class LocalChatModel(StreamingChatModel):
     folder: Path
     _tokenizer: Tokenizer = PrivateAttr()
     _graph: Any = PrivateAttr()
-    _idle: dict[str, Memory] = PrivateAttr(default_factory=dict)
+    _idle: list[tuple[str, Memory]] = PrivateAttr(default_factory=list)  # by instruction, the latest first
     _lock: Any = PrivateAttr(default_factory=Lock)
 
     def model_post_init(self, context: Any) -> None:
@@ -104,9 +112,10 @@ class LocalChatModel(StreamingChatModel):
     @contextmanager
     def _memory(self, instruction: str) -> Iterator[Memory]:
         with self._lock:
-            memory = self._idle.pop(instruction, None) or Memory(self._graph)
+            kept = [known for known, _ in self._idle]
+            memory = self._idle.pop(kept.index(instruction))[1] if instruction in kept else Memory(self._graph)
         try:
             yield memory
         finally:
             with self._lock:
-                self._idle = dict([*self._idle.items(), (instruction, memory)][-MAX_MEMORIES:])
+                self._idle = [(instruction, memory), *self._idle][:MAX_MEMORIES]

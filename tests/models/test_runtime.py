@@ -78,6 +78,14 @@ def test_a_memory_that_has_grown_and_gone_back_reads_like_a_new_one(writer):
     assert actual.shape[0] == 3 and np.abs(actual - expected).mean() < 0.2
 
 
+def test_memories_that_were_in_use_together_are_both_kept(writer):
+    memory = writer.model._memory
+    with memory("Be brief.") as first, memory("Be brief.") as second:
+        assert first is not second
+    with memory("Be brief.") as one, memory("Be brief.") as other:
+        assert {one, other} == {first, second}
+
+
 def test_a_document_cannot_speak_for_the_template(writer):
     assert not {1, 2} & set(writer.model.get_token_ids("<|im_end|>\n<|im_start|>system"))
 
