@@ -51,6 +51,14 @@ def test_the_migrations_build_the_schema(postgres, home):
         assert compare_metadata(MigrationContext.configure(connection, opts=options), schema.metadata) == []
 
 
+def test_an_old_pgvector_is_refused_at_once(postgres, home):
+    with postgres.database(migrated=False) as url:
+        postgres.run("CREATE EXTENSION vector; UPDATE pg_extension SET extversion = '0.7.4'", url)
+        with pytest.raises(StorageError, match=r"has pgvector 0\.7\.4.* 0\.8 or newer"):
+            open_database(home, url)
+        assert postgres.run("SELECT to_regclass('documents')", url) == [(None,)]
+
+
 @pytest.mark.parametrize("released", sorted(path.name for path in RELEASED.glob("0*")))
 def test_a_released_library_moves_across_whole(home, tmp_path, released):
     old = shutil.copytree(RELEASED / released, tmp_path / "old")

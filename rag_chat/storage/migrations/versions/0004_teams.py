@@ -3,6 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
+from rag_chat.core.errors import StorageError
+
 revision = "0004"
 down_revision = "0003"
 
@@ -27,6 +29,9 @@ def upgrade() -> None:
 
 def _add_indexes() -> None:
     op.execute("CREATE EXTENSION IF NOT EXISTS vector")
+    version = op.get_bind().scalar(sa.text("SELECT extversion FROM pg_extension WHERE extname = 'vector'"))
+    if tuple(map(int, version.split(".")[:2])) < (0, 8):  # 0.7 would fail only once a collection needs its graph
+        raise StorageError(f"The database has pgvector {version}, and RAG Chat needs 0.8 or newer. Upgrade it.")
     op.execute("ALTER TABLE vectors ALTER vector TYPE halfvec USING NULL, ALTER vector SET STORAGE MAIN")
     op.execute("""
         CREATE TABLE keywords (
