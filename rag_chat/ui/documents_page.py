@@ -55,8 +55,7 @@ def _add_url(collection: Collection) -> None:
 
 
 def _folders(collection: Collection) -> None:
-    place = "the server" if session.library().settings.has_sign_in else "this computer"
-    if folder := _entry(f"Folder on {place}", "Its full path", "Keep in sync"):
+    if folder := _entry(f"Folder on {session.place()}", "Its full path", "Keep in sync"):
         with session.errors_shown(), st.spinner("Looking through the folder"):
             collection.sync(folder)
             collection.follow(folder)

@@ -64,6 +64,11 @@ def ask(chat_id: str, question: str, **options: Any) -> None:
     library().chats.ask(chat_id, question, **options)
 
 
+def place() -> str:
+    """Where the app runs, as seen from the browser."""
+    return "the server" if library().settings.has_sign_in else "this computer"
+
+
 def open_dialog(title: str, content: Callable[..., None], *args: Any, side: bool = False) -> None:
     """It stays open through reruns, such as the one that a finished answer causes."""
     st.session_state["dialog"] = title, partial(content, *args), side

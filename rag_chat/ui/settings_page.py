@@ -32,7 +32,9 @@ def show() -> None:
         _in_use(current)
         st.caption("Only an administrator can change it. For light or dark, open the menu at the top right.")
         return
-    st.caption("Whichever you choose, each sentence is checked against its source on this computer before you see it.")
+    st.caption(
+        f"Whichever you choose, each sentence is checked against its source on {session.place()} before you see it."
+    )
     in_use = current.name.lower() if current.built_in else OWN
     captions = [*(_describe(library, name) for name in CHAT_MODELS), _describe_own(library, current)]
     option = st.radio(
@@ -75,7 +77,7 @@ def _offer(choice: ModelChoice, current: ModelChoice, busy: bool) -> None:
     if destination := choice.destination:
         alert(f"Your questions, and passages from your documents, will be sent to {destination}.", "warning")
     else:
-        st.caption(":material/lock: Your documents’ text stays on this computer.")
+        st.caption(f":material/lock: Your documents’ text stays on {session.place()}.")
     disabled = busy or not choice.model or (choice == current and bool(choice.built_in))
     # The key changes with the destination, so a click that came before its notice was shown does not count.
     if st.button("Use this model", key=f"use-{destination}", type="primary", disabled=disabled):

@@ -238,6 +238,11 @@ def test_not_everyone_whom_the_provider_knows_gets_in(team, page_of, name, said)
     expect(button(page, "Sign in")).to_be_visible()
 
 
+def test_an_administrator_is_told_that_text_is_on_the_server(team, page_of):
+    (page := page_of("admin")).goto(f"{team.url}/settings")
+    expect(page.get_by_text("text stays on the server")).to_be_visible()
+
+
 def test_a_sign_in_lasts_a_day():
     claims = {"is_logged_in": True, "email": PEOPLE["owner"]}
     assert sign_in.person(claims | {"iat": time.time() - 23 * 3600}, Settings()) == PEOPLE["owner"]
