@@ -21,6 +21,7 @@ def create_app(library: Library) -> FastAPI:
         openapi_url=SCHEMA,
         docs_url=None,  # Swagger's page comes from another site
         redoc_url=None,
+        redirect_slashes=False,  # behind a proxy it would send a client, and its token, to plain HTTP
         dependencies=[Depends(bearer)],
         responses={"4XX": {"model": Failure}},
         max_body_size=MAX_BODY_BYTES,

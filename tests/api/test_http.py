@@ -59,6 +59,10 @@ def test_every_route_needs_a_token(client):
     assert "/api/chats/{chat_id}/turns" in client.get("/api/docs").text
 
 
+def test_nothing_is_redirected(client):
+    assert client.get("/api/collections/").status_code == 404
+
+
 def test_a_token_is_stored_hashed_and_stops_working_when_revoked(app, client):
     token = rag_chat("token", "create", "laptop", RAG_CHAT_HOME=app.home).stdout.strip()
     client.headers["Authorization"] = f"Bearer {token}"
