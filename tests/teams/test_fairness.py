@@ -1,15 +1,20 @@
 """Limits, and taking turns."""
 
+import asyncio
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 import pytest
+from starlette.responses import Response
 
+from rag_chat.api.gate import Gate
 from rag_chat.core.errors import LimitError, StoppedError, TooLargeError
 from rag_chat.library import Library
 from rag_chat.models import priority
 from rag_chat.models.priority import Priority
 from tests.reading.test_process import faulty_readers
-from tests.storage.support import WordCounts, eventually, paused, sections, states
+from tests.storage.support import PATIENCE_S, WordCounts, eventually, paused, sections, states
 from tests.test_chats import Script
 
 __all__ = ["faulty_readers"]
@@ -35,6 +40,31 @@ def test_each_limit_is_one_persons_and_is_named(home, embeddings, monkeypatch):
             library.allowance.count_request()
             library.collection().upload(f"{number}.txt", b"x" * (2**20 + 1))
         assert library.files_waiting() == 7
+
+
+def test_one_person_has_only_so_many_requests_under_way(library, ann, bob):
+    async def slow(scope, receive, send):
+        under_way.append(scope["person"])
+        await may_end.wait()
+        await Response()(scope, receive, send)
+
+    async def main():
+        def get(token):
+            return asyncio.create_task(client.get("/api/any", headers={"Authorization": f"Bearer {token}"}))
+
+        async with httpx.AsyncClient(
+            transport=httpx.ASGITransport(Gate(slow, library)), base_url="http://app"
+        ) as client:
+            requests = [*(get(anns) for _ in range(8)), get(bobs)]
+            while len(under_way) < 9:
+                await asyncio.sleep(0.01)
+            assert "8 requests under way" in (await get(anns)).json()["error"]["message"]
+            may_end.set()
+            assert {reply.status_code for reply in [*await asyncio.gather(*requests), await get(anns)]} == {200}
+
+    under_way, may_end, anns, bobs = [], asyncio.Event(), ann.tokens.create("a"), bob.tokens.create("b")
+    with ThreadPoolExecutor() as pool:  # Playwright may have a loop in this thread
+        pool.submit(asyncio.run, asyncio.wait_for(main(), PATIENCE_S)).result()
 
 
 @pytest.mark.contract

@@ -13,11 +13,13 @@ from distributed import Client
 
 from rag_chat.core.errors import ClusterError
 from rag_chat.library import Library
+from rag_chat.models.choice import ModelChoice
 from tests.postgres import free_port
 from tests.reading.pdf_builder import OTTERS, RIVER, pdf, prose
 from tests.reading.test_pdf_files import locked
 from tests.storage.support import eventually, states
 from tests.ui.driver import PATIENCE_S, RAG_CHAT, running
+from tests.ui.mock_server import MANUAL, QUESTION, MockServer
 
 FILES, PAGES, LONG = 6, 10, 500
 # Saving a document waits, in the middle of its transaction, while a test holds the lock of its number.
@@ -151,3 +153,16 @@ def test_an_import_outlives_its_app_process_and_the_database(library, postgres, 
             assert client.get("/health").json() == {"status": "ok"}
             assert client.post("/api/search", json={"query": '"zqxsecret 3 7"'}).json()[0]["page"] == 8
     assert "zqxsecret" not in first.output() + second.output()
+
+
+def test_a_model_that_is_chosen_in_one_process_reaches_the_others(library, collection, tmp_path):
+    def asked_the_new_model():
+        client.post("/api/ask", json={"question": QUESTION}).raise_for_status()
+        return "/v1/chat/completions" in server.paths
+
+    collection.finish([collection.upload("kettle.md", MANUAL.encode())])
+    with MockServer() as server, serving(library, tmp_path / "other") as (_, client):
+        library.choose_model(ModelChoice("openai:mock", f"{server.url}/v1"))
+        server.reset()
+        eventually(asked_the_new_model)
+        server.shutdown()
