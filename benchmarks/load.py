@@ -73,9 +73,10 @@ class Person:
             name = self.chance.choice(list(self.kept["default"]))
             question = {"question": f"What is the access code of locker {name[:-4]}?"}
             self.counts["private questions"] += 1
-            self.counts["private answers"] += (
-                f"zqx{self.number}x" in self.call("POST", "/api/ask", json=question).json()["answer"]
-            )
+            if f"zqx{self.number}x" in (answer := self.call("POST", "/api/ask", json=question).json()["answer"]):
+                self.counts["private answers"] += 1
+            else:
+                print(question["question"], answer, file=sys.stderr)
 
     def chat(self):
         turn = self.call(
@@ -155,7 +156,11 @@ def run(arguments, folder):
             name: sum(person.counts[name] for person in people)
             for name in ("errors", "refusals", "leaks", "private questions", "private answers")
         }
-        report["text in the log"] = len(MARK.findall(app.output())) + app.output().count("Traceback")
+        report["text in the log"], report["tracebacks"] = (
+            len(MARK.findall(app.output())),
+            app.output().count("Traceback"),
+        )
+        print(*(line for line in app.output().splitlines() if " INFO " not in line), sep="\n", file=sys.stderr)
     with Library(folder / "home") as library:
         report["problems"] = len(library.check())
     done = [sum(map(len, person.seconds.values())) for person in people]
@@ -172,7 +177,7 @@ def run(arguments, folder):
         ]:
             report[action] = {"count": len(seconds), "median, p95": np.percentile(seconds, [50, 95]).round(1).tolist()}
     print(json.dumps(report))
-    return any(report[name] for name in ("lost", "errors", "leaks", "text in the log", "problems"))
+    return any(report[name] for name in ("lost", "errors", "leaks", "text in the log", "tracebacks", "problems"))
 
 
 if __name__ == "__main__":
