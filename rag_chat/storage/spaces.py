@@ -64,7 +64,7 @@ class SpaceStore:
         later = select(func.count()).where(
             passages.c.collection_id == space.collection_id, passages.c.id > space.filled_to
         )
-        ahead = select(func.count()).where(vectors.c.space_id == space.id, vectors.c.passage_id > space.filled_to)
+        ahead = select(func.count()).where(*_ahead(space))
         with self._database.read() as connection:
             return connection.scalar(select(later.scalar_subquery() - ahead.scalar_subquery())) or 0
 
@@ -149,6 +149,10 @@ def _recent(space: Space) -> tuple[ColumnElement[bool], ...]:
     return documents.c.collection_id == space.collection_id, documents.c.last_passage > space.filled_to
 
 
+def _ahead(space: Space) -> tuple[ColumnElement[bool], ...]:
+    return vectors.c.space_id == space.id, vectors.c.passage_id > space.filled_to
+
+
 def _oldest(space: Space) -> Select[int]:
     return _unembedded(space).where(passages.c.collection_id == space.collection_id).order_by(passages.c.id)
 
@@ -158,7 +162,7 @@ def _by_document(space: Space) -> Select[int]:
 
 
 def _unembedded(space: Space) -> Select[int]:
-    vector = select(vectors.c.passage_id).where(vectors.c.space_id == space.id, vectors.c.passage_id == passages.c.id)
+    vector = select(vectors.c.passage_id).where(*_ahead(space), vectors.c.passage_id == passages.c.id)
     return select(passages.c.id).where(passages.c.id > space.filled_to, ~vector.exists())
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, Select, column, func, select
+from sqlalchemy import Connection, Integer, Select, column, func, select
 
 from rag_chat.storage.database import Database
 from rag_chat.storage.schema import collections, passages, spaces, vectors
@@ -52,22 +52,21 @@ class FaissSearch:
         removals = connection.scalar(select(collections.c.removals).where(collections.c.id == self._collection_id)) or 0
         filled_to = connection.scalar(select(spaces.c.filled_to).where(spaces.c.id == space_id)) or 0
         in_space = select(vectors.c.passage_id).where(vectors.c.space_id == space_id)
-        held = select(column("value")).select_from(func.json_each(json.dumps(self._ahead)))
+        held = select(column("value", Integer)).select_from(func.json_each(json.dumps(self._ahead)))
         is_new = (vectors.c.passage_id > self._loaded_to) & vectors.c.passage_id.not_in(held)
-        is_stale = space_id != self._space_id or filled_to < self._loaded_to
+        is_stale = self._index is None or space_id != self._space_id or filled_to < self._loaded_to
         if not is_stale and self._index is not None and removals != self._removals:
             stored = _ids(connection, in_space.where(~is_new))
             self._index.keep(self._index.among(stored))
             is_stale = self._index.is_sparse or len(self._index) != len(stored)  # or a repair has filled a gap
-        if is_stale or self._index is None:
+        new = in_space.add_columns(vectors.c.vector).order_by(vectors.c.passage_id)
+        if is_stale:
             self._index, self._ahead = None, []
-        new = in_space if self._index is None else in_space.where(is_new)
-        self._space_id = 0  # so that an error on the way leaves nothing half loaded
+        else:
+            new, self._ahead = new.where(is_new), [id_ for id_ in self._ahead if id_ > filled_to]
 
-        self._ahead = [id_ for id_ in self._ahead if id_ > filled_to]
-        for rows in connection.execute(new.add_columns(vectors.c.vector).order_by(vectors.c.passage_id)).partitions(
-            LOAD_BATCH
-        ):
+        self._space_id = 0  # so that an error on the way leaves nothing half loaded
+        for rows in connection.execute(new).partitions(LOAD_BATCH):
             ids, blobs = zip(*rows, strict=True)
             matrix = as_stored(blobs)
             if self._index is None:
