@@ -148,9 +148,12 @@ class Collection:
         wanted = set(job_ids)
         jobs = [job for job in self.jobs() if job.id in wanted]  # now, before the web app takes them off the list
         added = [job.document_id for job in jobs if job.document_id]  # others may go on adding to a shared collection
-        self._wait_while(
-            lambda backlog: (backlog.passages > 0 and self._lacks_vectors(added)) or len(self.embedders()) > 1, report
-        )
+
+        def is_unembedded(backlog: Backlog) -> bool:
+            """If the web app was quicker, their documents are not known, and all are waited for."""
+            return backlog.passages > 0 and (len(jobs) < len(wanted) or self._lacks_vectors(added))
+
+        self._wait_while(lambda backlog: is_unembedded(backlog) or len(self.embedders()) > 1, report)
         self.dismiss([job.id for job in jobs if not (keep_failed and (job.failed or job.state == "cancelled"))])
         return jobs
 

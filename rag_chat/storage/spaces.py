@@ -1,4 +1,4 @@
-"""Vector spaces. Each holds one embedder's vectors for one collection. The oldest passages are embedded first."""
+"""Vector spaces. Each holds one embedder's vectors for one collection, and people take turns at filling it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

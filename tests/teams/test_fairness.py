@@ -115,6 +115,15 @@ def test_a_file_does_not_wait_for_an_import_into_the_same_collection(ann, bob, e
     may_go_on.set()
 
 
+def test_a_job_that_the_web_app_has_taken_off_the_list_is_still_waited_for(collection, embeddings):
+    embeddings.gate.clear()
+    ids = [collection.upload("a.txt", b"Otters.")]
+    eventually(collection.documents)
+    collection.dismiss(ids)
+    collection.finish(ids, lambda _: embeddings.gate.set())
+    assert embeddings.seen == ["Otters."]
+
+
 def test_people_take_turns_at_one_reader(library, home, monkeypatch):
     monkeypatch.setattr("rag_chat.ingestion.crew.LOCAL_READERS", 1)
     library.collection().share("everyone", "editor")
